@@ -28,6 +28,8 @@ class Text:
 class ReplyParser:
     """Gives at most one `Tag`, before all else, and then `Text` and `Chunk`s.
 
+    A later tag ends the chunk that it stands in, and the next chunk carries it.
+
     The first chunk may end at a clause mark once it is `first_clause_chars` long, a Chinese
     character counting as three. None turns that off. A leading label with the name of
     the `speaker`, such as "Mira:", is dropped, and so is a written call to one of the `tools`.
@@ -102,16 +104,19 @@ class ReplyParser:
                 self._speak(part, final=False)
                 if self._held is not None and (last := part.rstrip(" *")):
                     self._new_line = last[-1] == "\n"
-            elif self._held is not None:
-                self._tagged(part)
+            elif self._held is None or not self._leads(part):
+                self._speak("", final=True)
+                self._deliver(self._sentences.turn(part))
 
-    def _tagged(self, tag: Tag) -> None:
-        """A tag counts until text has been given out, unless reasoning is weighing it."""
+    def _leads(self, tag: Tag) -> bool:
+        """A tag leads until text has been given out, unless reasoning is weighing it."""
         if self._new_line and is_plainly_reasoning(self._opening):
             self._forget_text()
-        if not sounds_like_reasoning(self._opening):
-            self._events.append(tag)
-            self._release()
+        if sounds_like_reasoning(self._opening):
+            return False
+        self._events.append(tag)
+        self._release()
+        return True
 
     def _speak(self, text: str, *, final: bool) -> None:
         if speakable := "".join(self._markup.feed(text, final=final)):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.core.text.parsing import parse, parse_every_way, spoken
 from voice_companion.core.emotion import Emotion, tag
-from voice_companion.core.reply import Tag
+from voice_companion.core.reply import Chunk, ReplyParser, Tag
 from voice_companion.core.text.synonyms import NAMES
 
 BRACKETS = [
@@ -104,9 +104,99 @@ def test_an_unknown_name_is_reported_and_not_spoken(name):
         *("[EMOTION:sad", "[/EMOTION]", "[EMOTION:]"),
     ],
 )
-def test_a_later_tag_is_dropped_and_changes_nothing(late):
+def test_a_later_tag_is_not_spoken_and_leaves_the_first_standing(late):
     found, chunks = parse_every_way(f"[EMOTION:happy] Hello. {late} Come in. {late}")
     assert (found.emotion, chunks) == ("happy", ["Hello.", "Come in."])
+
+
+def turns(reply):
+    """Each chunk with the emotion and intensity that it carries, whole and by character."""
+    results = []
+    for pieces in [reply], reply:
+        parser = ReplyParser(first_clause_chars=None)
+        events = [event for piece in pieces for event in parser.feed(piece)] + parser.close()
+        chunks = [event for event in events if isinstance(event, Chunk)]
+        results.append(
+            [(c.text, c.tag and c.tag.emotion, c.tag and c.tag.intensity) for c in chunks]
+        )
+    assert results[0] == results[1]
+    return results[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "first", "second"),
+    [
+        ("[EMOTION:happy] You won! [EMOTION:sad] But he died.", "You won!", "But he died."),
+        ("[EMOTION:happy] You won![EMOTION:sad]But he died.", "You won!", "But he died."),
+        ("[EMOTION:happy] You won, [sad] but he died.", "You won,", "but he died."),
+        ("[EMOTION:happy] You won [EMOTION:sad] but he died.", "You won", "but he died."),
+        ("[EMOTION:happy] You won [EMOTION:sad]! He died.", "You won!", "He died."),
+        ("[EMOTION:happy] You won!\n**[EMOTION:sad]** *sighs* He died.", "You won!", "He died."),
+        ("[happy][angry] You won! [happy]\n[sad] He died. [angry]", "You won!", "He died."),
+        ("You won! [EMOTION:sad] He died.", "You won!", "He died."),
+        ("She won! [EMOTION:sad] He died.", "She won!", "He died."),
+        ("【情绪：开心】你赢了！【情绪：难过】可是他走了。", "你赢了！", "可是他走了。"),
+    ],
+)
+def test_a_later_tag_ends_the_chunk_and_goes_with_the_next(reply, first, second):
+    assert turns(reply) == [(first, None, None), (second, "sad", None)]
+
+
+def test_a_link_is_no_later_tag():
+    assert turns("[sad] Oh. [Support](https://a.example) helps.")[1] == (
+        "Support helps.",
+        None,
+        None,
+    )
+
+
+def test_an_intensity_in_its_own_bracket_goes_with_the_chunk():
+    assert turns("[EMOTION:sad] [INTENSITY: 0.8] Oh. No.") == [
+        ("Oh.", "sad", 0.8),
+        ("No.", None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "intensity"),
+    [
+        *(
+            (f"[EMOTION:{value}]", 0.8)
+            for value in (
+                *("sad:0.8", "sad 0.8", "sad, .8", "sad|0,8", "sad 80%", "sad:80", "sad 8/10"),
+                *("sad:8", "sad (4/5)", "sad(0.8)", "sad, intensity: 0.8", "sad, Intensity=high"),
+                *("very sad", "sad:high", "slightly sad 0.8", "0.8 sad", "sad_0.8"),
+            )
+        ),
+        *(("[sad:0.8]", 0.8), ("(very sad)", 0.8), ("[sad: low]", 0.3), ("[EMOTION:sad:1]", 1)),
+        *(("[EMOTION:a bit sad]", 0.3), ("[EMOTION:sad:0]", 0), ("[EMOTION:sad:900]", 1)),
+        *(("EMOTION: sad 0.8\n", 0.8), ("EMOTION: sad (80%)\n", 0.8), ("[EMOTION:sad:0.8", 0.8)),
+        *(("EMOTION: very sad\n", 0.8), ('<emotion name="sad" intensity="0.8"/>', 0.8)),
+        *(('{"emotion": "sad", "intensity": 0.8}', 0.8), ("[EMOTION:sad]", None)),
+        ('{"emotion": "sad", "intensity": 0.8, "text": "', 0.8),
+    ],
+)
+def test_a_tag_may_hold_an_intensity(written, intensity):
+    assert parse_every_way(f"{written} Oh no.") == (Tag("sad", "tag", "sad", intensity), ["Oh no."])
+    assert turns(f"[happy] Hi.\n{written} Oh no.")[1] == ("Oh no.", "sad", intensity)
+
+
+@pytest.mark.parametrize(
+    ("value", "emotion", "intensity"),
+    [
+        ("有点难过", "sad", 0.3),
+        ("难过：0.8", "sad", 0.8),
+        ("难过，强度：高", "sad", 0.8),
+        ("兴奋，高兴", "excited", None),
+    ],
+)
+def test_a_chinese_tag_may_hold_an_intensity(value, emotion, intensity):
+    found, chunks = parse_every_way(f"【情绪：{value}】好。")
+    assert (found.emotion, found.intensity, chunks) == (emotion, intensity, ["好。"])
+
+
+def test_a_number_after_an_unclosed_tag_is_speech():
+    assert spoken("EMOTION: sad 3 days is a long time.") == "3 days is a long time."
 
 
 @pytest.mark.parametrize("end", ["[EMOTION:sa", "[EMO", "[", "<thin", "<|im_e"])

@@ -9,6 +9,7 @@ from voice_companion.core.text.boundaries import list_number
 from voice_companion.core.text.characters import GAP, is_spaced, is_unspaced, weight
 from voice_companion.core.text.clauses import ClauseLookahead, is_whole_clause
 from voice_companion.core.text.scanner import Phrases, Scanner
+from voice_companion.core.text.tags import Tag
 
 # Lengths by `weight`. A chunk that grows past each is cut at a worse place than the one before.
 CLAUSE_CUT = 150
@@ -41,6 +42,8 @@ class Chunk:
     """One spoken chunk, stripped. It always has a letter or a digit."""
 
     text: str
+    tag: Tag | None = None
+    """A tag, other than the reply's first, that stood right before this chunk."""
 
 
 class SentenceSplitter(Scanner[Chunk]):
@@ -57,6 +60,15 @@ class SentenceSplitter(Scanner[Chunk]):
         """Open brackets and quotes, each with the chunk's weight where it opened."""
         self._next_item: Phrases | None = None
         self._quotes = False
+        self._tag: Tag | None = None
+        self._next_tag: Tag | None = None
+
+    def turn(self, tag: Tag) -> list[str | Chunk]:
+        """Ends the chunk here, but for its closing marks, and gives `tag` to the next."""
+        events = self.feed("", final=True)
+        if self.before or tag.intensity is not None:
+            self._next_tag = tag if tag.emotion or not self._next_tag else self._next_tag
+        return events
 
     def close(self) -> list[str | Chunk]:
         events = self.feed("", final=True)
@@ -78,7 +90,11 @@ class SentenceSplitter(Scanner[Chunk]):
             self.at += 1
             self._space |= character == " "
             self._gap |= character == GAP
-        elif self._is_too_long() or ((self._space or self._gap) and self._cuts_at_blank()):
+        elif (
+            (self._next_tag and not self._closes(character))
+            or self._is_too_long()
+            or ((self._space or self._gap) and self._cuts_at_blank())
+        ):
             self._cut()
         elif character in _ENDERS:
             self._ender(character)
@@ -94,6 +110,10 @@ class SentenceSplitter(Scanner[Chunk]):
                 self._note_item(")")
             self._nest(character)
             self._accept(self.at + 1)
+
+    def _closes(self, character: str) -> bool:
+        quote = character == '"' and not self._space and bool(self._open)
+        return quote or character in _ENDERS + _CLAUSE_MARKS + _CLOSERS
 
     def _is_wrapped(self) -> bool:
         """Whether a line break stands within a phrase."""
@@ -135,6 +155,7 @@ class SentenceSplitter(Scanner[Chunk]):
         last = self.before.rstrip("”’」』\"'")[-1:]
         apart = last and not is_unspaced(last) and last not in "。！？，；：…）"
         self._chunk, self._lead = lead + first, ""
+        self._tag, self._next_tag = self._next_tag, None
         self._weight = weight(self._chunk)
         self.replace(self.at + 1, " " + self._chunk if apart else self._chunk)
 
@@ -157,7 +178,7 @@ class SentenceSplitter(Scanner[Chunk]):
 
     def _cut(self) -> None:
         if self._chunk:
-            self.emit(Chunk(self._chunk))
+            self.emit(Chunk(self._chunk, self._tag))
             self._clause_cut = CLAUSE_CUT
         self._open = [(mark, -SHORT_QUOTE) for mark, _ in self._open[-1:]]
         self._chunk, self._weight, self._lead = "", 0, ""

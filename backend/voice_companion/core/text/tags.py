@@ -1,7 +1,7 @@
 """Finds emotion tags in every form that models write them, and takes them out of the text."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal
 
@@ -9,6 +9,7 @@ from voice_companion.core.emotion import Emotion
 from voice_companion.core.language import HAN
 from voice_companion.core.text import speakers, synonyms
 from voice_companion.core.text.characters import GAP, is_unspaced
+from voice_companion.core.text.intensity import LABELS, split_intensity
 from voice_companion.core.text.scanner import Phrases, Scanner, among
 
 NAME_CHARS = 40
@@ -62,7 +63,9 @@ _ONE_WORD = re.compile(f"[A-Z]?[a-z]+|[A-ZＡ-Ｚａ-ｚ]+|[{HAN}]+")
 _SWALLOWED_SPEECH = re.compile(
     rf"\W*\w+[ ,.]+(?:[A-Z]\S* [a-z]|.*[:;]-?$)|(?=.*[我你您]).*[{HAN}]{{4}}"
 )
-_JSON = re.compile(r'(\w+)", ?"\w+": ?"')
+_JSON = re.compile(r'([\w ]+"(?:, ?"intensity": ?"?[\w.]+"?)?), ?"\w+": ?"')
+_AMOUNT = re.compile(r"[ :：,|(（\d.%/]*")
+_WHOLE_AMOUNT = re.compile(r"[ :：,|(（]+(?:(?P<sure>[01]?\.\d+)|\d+(?:%|/\d+)?)")
 _SENTENCE_EDGE = re.compile(rf"(?:^|[\n{GAP}.!?…。！？~～*)）\]])[ {_DECORATION}#>-]*\Z")
 
 
@@ -73,6 +76,8 @@ class Tag:
     emotion: Emotion | None
     source: Literal["tag", "alias"]
     name: str
+    intensity: float | None = None
+    """From 0 to 1, where the tag gives one."""
 
 
 def _fold(text: str) -> str:
@@ -80,14 +85,22 @@ def _fold(text: str) -> str:
 
 
 def _tag(value: str) -> Tag:
+    value, intensity = split_intensity(value)
     name = synonyms.first_name(_fold(value))
     emotion = synonyms.NAMES[name] if name else None
     written = value.replace(GAP, "").strip(f" /|{_DECORATION}")[:NAME_CHARS]
-    return Tag(emotion, "tag" if emotion is None or name == emotion else "alias", written)
+    exact = emotion is None or name == emotion
+    return Tag(emotion, "tag" if exact else "alias", written, intensity)
+
+
+def _only_names(value: str) -> bool:
+    return synonyms.only_names(_fold(split_intensity(value)[0]))
 
 
 def _has_speech(value: str) -> bool:
     """Whether the bracket closed only after the reply had begun."""
+    if _only_names(value):
+        return False
     first = value.strip().partition(" ")[0]
     named = not first.istitle() or first.lower().strip(",.") in synonyms.NAMES
     return named and _SWALLOWED_SPEECH.match(value) is not None
@@ -102,6 +115,7 @@ class TagFinder(Scanner[Tag]):
         self._bracketed_labels = speakers.with_bracket(speaker)
         self._opening = True
         """No word of the reply has been passed on."""
+        self._last: Tag | None = None
 
     def step(self) -> None:
         if self._opening:
@@ -116,7 +130,8 @@ class TagFinder(Scanner[Tag]):
 
     def _take(self, end: int, value: str = "") -> bool:
         if value.strip():
-            self.emit(_tag(value))
+            self._last = _tag(value)
+            self.emit(self._last)
         self.replace(end, GAP)
         return True
 
@@ -153,6 +168,8 @@ class TagFinder(Scanner[Tag]):
         head = _fold(self.run(_LETTERS, start, 16))
         if not head:
             return False
+        if head in LABELS and self._intensity(opening, start):
+            return True
         key = _KEY.match(head)
         if key and self._keyed(opening, start, start + key.end(), sure=bool(key["sure"])):
             return True
@@ -164,10 +181,19 @@ class TagFinder(Scanner[Tag]):
         named = not key and (head in synonyms.DEGREES or synonyms.first_name(head))
         return bool(named and self._named(opening, start)) or self._oddly_keyed(opening, start)
 
+    def _intensity(self, opening: str, start: int) -> bool:
+        """An intensity in a bracket of its own gives the tag before it again."""
+        value, end = self._enclosed(opening, start)
+        rest, intensity = split_intensity(value)
+        if rest or not (end and self._last and self.before.rstrip(" \n").endswith(GAP)):
+            return False
+        self.emit(replace(self._last, intensity=intensity))
+        return self._take(end)
+
     def _named(self, opening: str, start: int) -> bool:
         """A name in brackets, with no key."""
         value, end = self._enclosed(opening, start)
-        if not (end and synonyms.only_names(_fold(value))):
+        if not (end and _only_names(value)):
             word = self._word(start)
             unclosed = self._opening and opening[0] in _SQUARE and word in _EXACT
             end = start + len(word)
@@ -184,7 +210,9 @@ class TagFinder(Scanner[Tag]):
                 return exact and self._stands_apart(end) and self._take(end, value)
             if not (exact or self._stands_apart(end)):
                 return False
-        # The tag does not wait to learn whether these words are a link's label as well.
+        if not self._opening:
+            return not self._links(end) and self._take(end, value)
+        # The first tag does not wait to learn whether these words are a link's label as well.
         self.emit(_tag(value))
         return not self._links(end) and self._take(end)
 
@@ -197,7 +225,7 @@ class TagFinder(Scanner[Tag]):
         if not among(self.peek(start + len(label)), ":：="):
             return False
         value, end = self._enclosed(opening, start + len(label) + 1)
-        if not (end and synonyms.only_names(_fold(value))):
+        if not (end and _only_names(value)):
             return False
         key = _fold(label).replace(" ", "")
         related = any(known in key for known in (*_KEYS, *_OTHER_KEYS))
@@ -225,7 +253,7 @@ class TagFinder(Scanner[Tag]):
             )
         if attribute := re.fullmatch(r"[a-z]+ ?=(.*)", value):
             value, assigned = attribute[1], True
-        known = synonyms.only_names(_fold(value))
+        known = _only_names(value)
         if end and not (shouted or known or self._at_edge()) and self._links(end):
             return False
         if end and not _has_speech(value):
@@ -277,6 +305,7 @@ class TagFinder(Scanner[Tag]):
         start += len(lead_in)
         end = start + len(word := self._word(start))
         degree = word in synonyms.DEGREES or (word.endswith("ly") and word not in synonyms.NAMES)
+        first = start
         if degree and self.peek(end) == " " and (name := self._word(end + 1)) in synonyms.NAMES:
             start, end = end + 1, end + 1 + len(name)
         value = self.text[start:end]
@@ -291,10 +320,17 @@ class TagFinder(Scanner[Tag]):
         elif not sure and value not in _EXACT and self._runs_on(end):
             return False
         else:
-            end = self._further_names(end)
-        value = self.text[start:end]
+            end = self._amount(self._further_names(end))
+        value = self.text[first if word in synonyms.DEGREES else start : end]
         end += len(self.run(_TRAILING, end, 3)) if lead_in or self.peek(end) != "*" else 0
         return self._take(end + among(self.peek(end), _CLOSERS), value)
+
+    def _amount(self, end: int) -> int:
+        """Past an intensity after the name. In "sad 3 days on", the number is speech."""
+        if not (match := _WHOLE_AMOUNT.match(self.run(_AMOUNT, end, 10))):
+            return end
+        after = end + match.end()
+        return after if match["sure"] or self._ends_value(after) else end
 
     def _word(self, start: int) -> str:
         letters = self.run(_LETTERS, start, 20)
