@@ -101,13 +101,14 @@ export interface Done {
 
 export type Emotion = "neutral" | "happy" | "sad" | "excited" | "angry" | "surprised" | "thoughtful" | "encouraging" | "confused" | "worried" | "satisfied" | "friendly" | "sorry" | "gentle";
 
-/** The reply's one emotion, before any of its text or audio. */
+/** The emotion that a reply opens with: once, before any of its text or audio. */
 export interface EmotionEvent {
   turn: number;
   request_id?: string;
   type: "emotion";
   emotion: Emotion;
   name?: string;
+  intensity?: number;
   source: "tag" | "alias" | "inferred" | "default";
 }
 
@@ -169,13 +170,16 @@ export interface Resume {
   type: "resume";
 }
 
-/** One spoken chunk, sent before its audio. */
+/** One spoken chunk, sent before its audio, with the emotion that it is said in. */
 export interface Sentence {
   turn: number;
   request_id?: string;
   type: "sentence";
   index: number;
   text: string;
+  emotion?: Emotion;
+  name?: string;
+  intensity?: number;
 }
 
 /** The user began to speak. */

@@ -32,6 +32,7 @@ async def test_emotion_comes_first_then_each_sentence_before_its_audio(server):
         "request_id": "r1",
         "emotion": "happy",
         "name": "happy",
+        "intensity": 0.7,
         "source": "tag",
     }
     assert texts(events) == ["That is wonderful news.", "Tell me more about it!"]

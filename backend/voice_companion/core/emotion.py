@@ -26,11 +26,13 @@ Source = Literal["tag", "alias", "inferred", "default"]
 
 BUILT_IN = frozenset(Emotion)
 TAG_OPENING = "[EMOTION:"
+USUAL_INTENSITY = 0.7
+"""That of a plain tag, with room above and below it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Feeling:
-    """A reply's emotion, and how it was found."""
+    """The emotion of a reply or of one of its sentences, and how it was found."""
 
     emotion: Emotion
     source: Source
@@ -38,10 +40,15 @@ class Feeling:
     """The name of an emotion of the persona's own, whose base `emotion` is."""
     written: str = field(default="", compare=False)
     """What stood in the tag."""
+    intensity: float = USUAL_INTENSITY
+    """From 0 to 1."""
 
     @property
     def name(self) -> str:
         return self.own or self.written or self.emotion.value
+
+
+NO_FEELING = Feeling(Emotion.NEUTRAL, "default")
 
 
 def tag(name: str) -> str:

@@ -70,6 +70,7 @@ class SentenceBegan:
     turn: TurnId
     index: int
     text: str
+    feeling: Feeling
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,8 @@ class Prompted:
 
 @dataclass(frozen=True, slots=True)
 class Wrote:
+    """A `Feeling` holds for the chunks after it. The first is also the reply's."""
+
     part: Feeling | Text | Chunk
 
 
@@ -152,6 +154,7 @@ class Queue:
 class Speak:
     index: int
     text: str
+    feeling: Feeling
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from typing import Literal, Self
 
 from voice_companion.core import events, language
 from voice_companion.core import turn_signals as s
-from voice_companion.core.emotion import Feeling
+from voice_companion.core.emotion import NO_FEELING, Feeling
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory.provenance import Source
 from voice_companion.core.playback import Playback
@@ -70,6 +70,8 @@ class TurnState:
         self.id = events.TurnId(0)
         self.feeling: Feeling | None = None
         self.chunks: list[str] = []
+        self.feelings: list[Feeling] = []
+        """One for each chunk."""
         self.fault: Fault | None = None
         """Why the writing failed."""
         self.heard: str | None = None
@@ -79,6 +81,7 @@ class TurnState:
         self.playback = Playback()
         self.pcm = bytearray()
         self._rules = rules
+        self._felt = NO_FEELING
         self._sources: list[Source] = []
         self._since = self._stopped_at = 0.0
         self._timings: dict[str, int] = {}
@@ -122,7 +125,8 @@ class TurnState:
             case s.VoiceBegan(index):
                 self._chunk_start_ms = self._made_bytes // BYTES_PER_MS
                 self._mark("first_sentence_ms", now)
-                return self._queue(events.SentenceBegan(self.id, index, self.chunks[index]))
+                text, feeling = self.chunks[index], self.feelings[index]
+                return self._queue(events.SentenceBegan(self.id, index, text, feeling))
             case s.VoiceEnded(index, fault):
                 self._voiced, self._voice_fault = index + 1, fault or self._voice_fault
                 return self._queue(events.SentenceEnded(self.id, index))
@@ -158,6 +162,7 @@ class TurnState:
         self.phase, self.running = Phase.COMMITTED, True
         self.id, self._since = commit.turn, commit.since
         self.chunks = list(commit.heard)
+        self.feelings = [NO_FEELING] * len(self.chunks)
         self._voiced = self._kept_chunks = len(self.chunks)
         for text in self.chunks:
             self.playback.begin_chunk(text)
@@ -166,14 +171,17 @@ class TurnState:
     def _wrote(self, part: Feeling | Text | Chunk, now: float) -> list[s.Effect]:
         match part:
             case Feeling() if self.feeling is None:
-                self.feeling = part
+                self.feeling = self._felt = part
                 self._mark("emotion_ms", now)
                 return self._queue(events.EmotionChosen(self.id, part))
+            case Feeling():
+                self._felt = part
             case Text(text):
                 return self._queue(events.TextWritten(self.id, text))
             case Chunk(text):
                 self.chunks.append(text)
-                speak = [] if self._gone else [s.Speak(len(self.chunks) - 1, text)]
+                self.feelings.append(self._felt)
+                speak = [] if self._gone else [s.Speak(len(self.chunks) - 1, text, self._felt)]
                 return [*speak, *self._checkpoint(now)]
         return []
 

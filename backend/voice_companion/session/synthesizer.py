@@ -9,7 +9,7 @@ from itertools import zip_longest
 from loguru import logger
 
 from voice_companion import telemetry
-from voice_companion.core.emotion import Emotion
+from voice_companion.core.emotion import USUAL_INTENSITY, Emotion
 from voice_companion.core.errors import Fault, StartupError
 from voice_companion.core.language import name_of
 from voice_companion.core.persona import Persona
@@ -43,7 +43,14 @@ class Synthesizer:
         )
 
     async def speak(
-        self, text: str, emotion: Emotion, persona: Persona, language: str, *, first: bool = True
+        self,
+        text: str,
+        emotion: Emotion,
+        persona: Persona,
+        language: str,
+        *,
+        first: bool = True,
+        intensity: float = USUAL_INTENSITY,
     ) -> AsyncGenerator[bytes | Timeline]:
         """Frames of PCM and one `Timeline`: before the audio if it is known by then, else after.
 
@@ -53,7 +60,7 @@ class Synthesizer:
         if not any(map(str.isalnum, text)):
             yield from_loudness(text, b"")
             return
-        scripts = self._cast(text, emotion, persona, language)
+        scripts = self._cast(text, emotion, intensity, persona, language)
         attempts = self._failover.attempts(self._timeout_s, list(scripts))
         while True:
             async with attempts.next() as renderer:
@@ -104,13 +111,16 @@ class Synthesizer:
         )
 
     def _cast(
-        self, text: str, emotion: Emotion, persona: Persona, conversation: str
+        self, text: str, emotion: Emotion, intensity: float, persona: Persona, conversation: str
     ) -> dict[VoiceRenderer, Script]:
         if not self._renderers:
             raise Fault("no_voice", "Speech is off: set COMPANION_TTS.")
         usual = self._renderers[0].voice.language if persona.language == "auto" else None
         language = language_of(text, conversation, usual or persona.language)
-        casts = [(p, p.cast(text, language, persona, emotion)) for p in self._failover.in_turn()]
+        casts = [
+            (p, p.cast(text, language, persona, emotion, intensity))
+            for p in self._failover.in_turn()
+        ]
         if able := [(renderer, script) for renderer, script in casts if script.lines]:
             return dict(sorted(able, key=lambda cast: cast[1].unsaid is not None))
         raise self._no_voice(casts[0][1].unsaid or language)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from voice_companion import telemetry
+from voice_companion.core.emotion import Feeling
 from voice_companion.core.errors import Fault
 from voice_companion.core.speech import Timeline
 from voice_companion.core.turn_signals import Signal, VoiceBegan, VoiceEnded, VoiceMade
@@ -18,14 +19,15 @@ QUEUED_PIECES = 512
 FRAME_BYTES = 48 * 1024
 """Pieces that are ready together are joined up to about this size."""
 
-Voicing = Callable[[str, bool], AsyncGenerator[bytes | Timeline]]
-"""Takes a chunk, and whether it is the first."""
+Voicing = Callable[[str, Feeling, bool], AsyncGenerator[bytes | Timeline]]
+"""Takes a chunk, its feeling, and whether it is the first."""
 
 
 @dataclass(slots=True)
 class _Job:
     index: int
     text: str
+    feeling: Feeling
     pieces: asyncio.Queue[bytes | Timeline | Fault | None] = field(
         default_factory=lambda: asyncio.Queue(QUEUED_PIECES)
     )
@@ -50,9 +52,9 @@ class TtsWorker:
         self._sent = 0
         self._sender: asyncio.Task[None] | None = None
 
-    def put(self, index: int, text: str) -> None:
+    def put(self, index: int, text: str, feeling: Feeling) -> None:
         """Never waits: the limit on a reply's length bounds the list."""
-        self._jobs.append(_Job(index, text))
+        self._jobs.append(_Job(index, text, feeling))
         self._start_voices()
         if self._sender is None or self._sender.done():
             self._sender = self._spawn(self._send_all())
@@ -102,7 +104,7 @@ class TtsWorker:
     async def _voice(self, speak: Voicing, job: _Job) -> None:
         began: float | None = time.monotonic()
         try:
-            async with aclosing(speak(job.text, job is self._jobs[0])) as pieces:
+            async with aclosing(speak(job.text, job.feeling, job is self._jobs[0])) as pieces:
                 async for piece in pieces:
                     if began is not None:
                         telemetry.stage_took("tts_first_audio", time.monotonic() - began)

@@ -14,7 +14,7 @@ from voice_companion import telemetry
 from voice_companion.core import events
 from voice_companion.core import turn_signals as s
 from voice_companion.core.commands import TurnRequest
-from voice_companion.core.emotion import Emotion
+from voice_companion.core.emotion import Feeling
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.store import DuplicateRequestError, TurnKey, TurnRecord
 from voice_companion.core.speech import Timeline
@@ -151,9 +151,9 @@ class Turn:
             case s.Send(event):
                 outbox.send(event)
                 self._observe(event)
-            case s.Speak(index, text):
+            case s.Speak(index, text, feeling):
                 self._voice = self._voice or self._new_voice()
-                self._voice.put(index, text)
+                self._voice.put(index, text, feeling)
             case s.Silence():
                 outbox.purge()
                 self._busy.close()
@@ -224,12 +224,17 @@ class Turn:
 
     def _new_voice(self) -> TtsWorker:
         caller, synthesizer = self._scope.caller, self._scope.services.synthesizer
-        emotion = self.state.feeling.emotion if self.state.feeling else Emotion.NEUTRAL
-        persona = caller.persona.sounding(self.state.feeling)
 
-        def speak(text: str, first: bool) -> AsyncGenerator[bytes | Timeline]:
+        def speak(text: str, feeling: Feeling, first: bool) -> AsyncGenerator[bytes | Timeline]:
             assert synthesizer
-            return synthesizer.speak(text, emotion, persona, caller.language, first=first)
+            return synthesizer.speak(
+                text,
+                feeling.emotion,
+                caller.persona.sounding(feeling),
+                caller.language,
+                first=first,
+                intensity=feeling.intensity,
+            )
 
         return TtsWorker(
             speak if synthesizer and caller.options.audio else None,

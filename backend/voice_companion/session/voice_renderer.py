@@ -47,7 +47,9 @@ class VoiceRenderer:
         fits = persona.language in ("auto", language)
         return self.voice.choose(language, self.wanted(persona) if fits else None)
 
-    def cast(self, text: str, language: str, persona: Persona, emotion: Emotion) -> Script:
+    def cast(
+        self, text: str, language: str, persona: Persona, emotion: Emotion, intensity: float
+    ) -> Script:
         """A word in a foreign script goes to that language's voice, or else is left out."""
         if (main := self.voice_for(persona, language)) is None:
             return Script([], language)
@@ -60,7 +62,14 @@ class VoiceRenderer:
                 voiced.append((main, " "))
                 unsaid = code
         lines = [
-            Line("".join(piece for _, piece in group).strip(), name, prosody, emotion, language)
+            Line(
+                "".join(piece for _, piece in group).strip(),
+                name,
+                prosody,
+                emotion,
+                language,
+                intensity=intensity,
+            )
             for name, group in groupby(voiced, key=lambda pair: pair[0])
         ]
         return Script([line for line in lines if any(map(str.isalnum, line.text))], unsaid)

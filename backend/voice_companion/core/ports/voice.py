@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from voice_companion.core.emotion import Emotion
+from voice_companion.core.emotion import USUAL_INTENSITY, Emotion
 from voice_companion.core.speech import Timeline, Word
 from voice_companion.core.voice.prosody import Prosody
 
@@ -20,6 +20,8 @@ class Line:
     language: str = field(default="en", compare=False)
     background: bool = field(default=False, compare=False)
     """Nobody waits for it, so it gives way to every other line."""
+    intensity: float = field(default=USUAL_INTENSITY, compare=False)
+    """Of the emotion, from 0 to 1."""
 
 
 class VoiceEngine(Protocol):

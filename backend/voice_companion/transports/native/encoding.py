@@ -18,8 +18,15 @@ def _message(event: events.SessionEvent) -> wire.ServerEvent | None:
     match event:
         case events.TextWritten(turn, text):
             return wire.Delta(text=text, **_of(turn))
-        case events.SentenceBegan(turn, index, text):
-            return wire.Sentence(index=index, text=text, **_of(turn))
+        case events.SentenceBegan(turn, index, text, feeling):
+            return wire.Sentence(
+                index=index,
+                text=text,
+                emotion=feeling.emotion,
+                name=feeling.name,
+                intensity=feeling.intensity,
+                **_of(turn),
+            )
         case events.SentenceTimed(turn, index, start_ms, timeline):
             return wire.Timing(
                 index=index,
@@ -31,7 +38,11 @@ def _message(event: events.SessionEvent) -> wire.ServerEvent | None:
             )
         case events.EmotionChosen(turn, feeling):
             return wire.EmotionEvent(
-                emotion=feeling.emotion, name=feeling.name, source=feeling.source, **_of(turn)
+                emotion=feeling.emotion,
+                name=feeling.name,
+                intensity=feeling.intensity,
+                source=feeling.source,
+                **_of(turn),
             )
         case events.ToolRequested(turn, call_id, name, arguments):
             return wire.ToolCall(call_id=call_id, name=name, arguments=arguments, **_of(turn))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from voice_companion.core.emotion import Emotion, Source
+from voice_companion.core.emotion import USUAL_INTENSITY, Emotion, Source
 from voice_companion.core.errors import Code
 from voice_companion.core.history import NoticeKind, Status
 from voice_companion.core.speech import SAMPLE_RATE, Mouth, Word
@@ -52,12 +52,14 @@ class Transcript(Event):
 
 
 class EmotionEvent(TurnEvent):
-    """The reply's one emotion, before any of its text or audio."""
+    """The emotion that a reply opens with: once, before any of its text or audio."""
 
     type: Literal["emotion"] = "emotion"
     emotion: Emotion
     name: str = ""
     """As the model wrote it: a synonym, or an emotion of the persona's own. Else as `emotion`."""
+    intensity: float = USUAL_INTENSITY
+    """From 0 to 1."""
     source: Source
 
 
@@ -69,11 +71,16 @@ class Delta(TurnEvent):
 
 
 class Sentence(TurnEvent):
-    """One spoken chunk, sent before its audio."""
+    """One spoken chunk, sent before its audio, with the emotion that it is said in."""
 
     type: Literal["sentence"] = "sentence"
     index: int
     text: str
+    emotion: Emotion = Emotion.NEUTRAL
+    name: str = ""
+    """As in the `emotion` event."""
+    intensity: float = USUAL_INTENSITY
+    """From 0 to 1."""
 
 
 class ToolCall(TurnEvent):
