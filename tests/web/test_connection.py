@@ -118,6 +118,6 @@ async def test_another_app_imports_the_module_alone_and_renews_its_token(visit):
           return [code, (await next("done")).status];
         }""")
         assert reply == ["token_expired", "completed"]
-        assert [url for url in user.requested if url.endswith(".js")] == [
-            f"{server.url}/web/companion.js"
-        ]
+        first, *rest = [url for url in user.requested if url.endswith(".js")]
+        assert first == f"{server.url}/web/companion.js"
+        assert all(url.startswith(f"{server.url}/web/client/") for url in rest)

@@ -1,0 +1,179 @@
+import { Reply } from "./reply.js";
+import { Speaker } from "./speaker.js";
+
+const PROGRESS_MS = 250;
+const HEADER_BYTES = 8;
+const TURN_OPENERS = new Set(["transcript", "emotion", "done"]);
+
+/** Plays replies, and tells the server and the app how far it has come. */
+export class Playback {
+  speaker = new Speaker(() => this.advance());
+  /** Held by the server, because someone may be speaking. */
+  paused = false;
+  #owner;
+  #rate = 0;
+  #voiced = true;
+  /** The latest reply, and the one whose audio is queued, which may be an earlier one. */
+  #reply = null;
+  #audible = null;
+  #reported = { at: 0, sounding: null };
+
+  constructor(owner) {
+    this.#owner = owner;
+  }
+
+  get playing() {
+    return this.#audible?.turn ?? null;
+  }
+
+  /** Whether more of a reply is to come. */
+  get waiting() {
+    return Boolean(this.#reply && !this.#reply.done && !this.#reply.stopped);
+  }
+
+  /** Gets ready for a new socket, and returns what `hello` must say. */
+  greet(voiced) {
+    this.#voiced = voiced;
+    const reply = this.#reply;
+    if (!reply || reply.done) return { resume: undefined };
+    reply.resuming = { turn: reply.turn, index: reply.resumeIndex };
+    if (reply === this.#audible) this.speaker.pause(true);
+    return { resume: reply.resuming };
+  }
+
+  hungUp() {
+    for (const reply of [this.#reply, this.#audible]) if (reply) reply.live = false;
+    this.#hold(false);
+  }
+
+  end() {
+    if (this.#reply) this.#reply.done = this.#reply.stopped = true;
+    this.#silence();
+  }
+
+  forget() {
+    this.interrupt();
+    this.#reply = null;
+  }
+
+  interrupt() {
+    for (const reply of new Set([this.#audible, this.#reply])) {
+      if (!reply || reply.stopped || (reply.done && reply !== this.#audible)) continue;
+      if (reply.live) this.#sendProgress("interrupt", reply);
+      this.#stop(reply);
+    }
+  }
+
+  frame() {
+    const { sounding, level, delayMs } = this.speaker;
+    const { mouth, caption = null } = this.#audible?.at(Math.max(0, this.#audible.playedMs - delayMs)) ?? {};
+    if (!sounding) return { mouth: { shape: "rest", open: 0 }, caption };
+    return { mouth: mouth ?? { shape: "aa", open: Math.min(1, level * 5) }, caption };
+  }
+
+  event(event) {
+    const { turn } = event;
+    if (TURN_OPENERS.has(event.type) && turn > (this.#reply?.turn ?? -1)) this.#reply = new Reply(turn, this.#voiced);
+    const reply = [this.#reply, this.#audible].find((known) => known && known.turn === turn);
+    switch (event.type) {
+      case "ready":
+        this.#ready(event);
+        break;
+      case "speech_started":
+        // The server cannot flush a reply that it sent over an earlier socket.
+        if (this.#audible?.done && !this.#audible.live) this.#stop(this.#audible);
+        break;
+      case "emotion":
+        if (reply?.resuming) this.#resumed(reply, reply.resuming.index);
+        break;
+      case "sentence":
+        if (reply) reply.chunk(event.index).sentence = event;
+        break;
+      case "timing":
+        if (reply) reply.chunk(event.index).timing = event;
+        break;
+      case "pause":
+      case "resume":
+        if (reply && !reply.stopped) this.#hold(event.type === "pause");
+        break;
+      case "flush":
+        if (reply) this.#stop(reply);
+        break;
+      case "done":
+        if (reply) reply.done = true;
+        break;
+      case "error":
+        if (event.code === "cannot_resume" && this.#reply?.resuming) {
+          Object.assign(this.#reply, { resuming: null, done: true });
+          this.#hold(false);
+        }
+    }
+  }
+
+  audio(frame) {
+    const header = new DataView(frame);
+    const reply = this.#reply;
+    if (reply?.turn !== header.getUint32(0, true) || reply.stopped) return;
+    if (reply !== this.#audible) {
+      const { paused } = this;
+      this.#silence();
+      this.#audible = reply;
+      this.#hold(paused);
+    }
+    const pcm = new Int16Array(frame, HEADER_BYTES);
+    reply.addAudio(header.getUint32(4, true), (pcm.length * 1000) / this.#rate);
+    this.speaker.push(pcm, this.#rate);
+    this.advance();
+  }
+
+  /** Acts on the speaker's clock, and on whatever has just arrived. */
+  advance() {
+    const audible = this.#audible;
+    if (audible) {
+      const { sounding, drained, playedMs } = this.speaker;
+      const ended = audible.done && drained;
+      audible.playedMs = drained ? audible.receivedMs : playedMs;
+      const due = sounding !== this.#reported.sounding || performance.now() - this.#reported.at >= PROGRESS_MS;
+      if (audible.live && (due || ended)) {
+        this.#reported = { at: performance.now(), sounding };
+        this.#sendProgress("played", audible);
+      }
+      if (ended) this.#silence();
+    }
+    for (const reply of [audible, this.#reply]) reply?.takeBegun().forEach((sentence) => this.#owner.began(sentence));
+    this.#owner.changed();
+  }
+
+  #ready(event) {
+    this.#rate = event.sample_rate;
+    // Turn numbers start again if the conversation was deleted meanwhile.
+    if (this.#reply?.done) this.#reply = null;
+    const reply = this.#reply;
+    if (reply?.resuming && reply.stopped) this.#owner.send({ type: "interrupt", turn: reply.turn, played_ms: 0 });
+  }
+
+  #resumed(reply, index) {
+    if (reply === this.#audible) this.#silence();
+    reply.restart(index);
+    [reply.resuming, reply.live, reply.voiced] = [null, true, this.#voiced];
+  }
+
+  #sendProgress(type, reply) {
+    this.#owner.send({ type, turn: reply.turn, played_ms: Math.ceil(reply.playedMs) });
+  }
+
+  #hold(paused) {
+    this.paused = paused;
+    this.speaker.pause(paused);
+  }
+
+  #stop(reply) {
+    reply.stopped = true;
+    if (reply === this.#audible || !this.#audible) this.#silence();
+  }
+
+  #silence() {
+    [this.#audible, this.paused, this.#reported.sounding] = [null, false, null];
+    this.speaker.reset();
+  }
+}
