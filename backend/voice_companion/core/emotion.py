@@ -47,6 +47,11 @@ class Feeling:
     def name(self) -> str:
         return self.own or self.written or self.emotion.value
 
+    def shows_as(self, other: "Feeling") -> bool:
+        """Whether the two have one face and one voice, however each was found."""
+        is_same = self.emotion == other.emotion and self.own == other.own
+        return is_same and self.intensity == other.intensity
+
 
 NO_FEELING = Feeling(Emotion.NEUTRAL, "default")
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from voice_companion.core.emotion import Emotion
+from voice_companion.core.emotion import Emotion, Feeling
+from voice_companion.core.shifts import Shift
 from voice_companion.core.tools import ToolStep
 
 Role = Literal["user", "assistant"]
@@ -33,6 +34,13 @@ class Message:
     """The ids of its pictures."""
     steps: Sequence[ToolStep] = ()
     """The tool calls that a user's message led to."""
+    shifts: Sequence[Shift] = ()
+    """Given if `emotion`, at the usual intensity, does not hold for all of a reply."""
+
+    @property
+    def opening(self) -> Shift:
+        """The emotion that a reply was announced with."""
+        return Shift(0, Feeling(self.emotion or Emotion.NEUTRAL, "tag", self.own_emotion or ""))
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,10 @@ from datetime import datetime
 from itertools import count, groupby
 from typing import Any
 
-from voice_companion.core import lore
-from voice_companion.core.emotion import TAG_OPENING, Emotion, Feeling, tag
+from voice_companion.core import lore, shifts
+from voice_companion.core.emotion import TAG_OPENING, Emotion, tag
 from voice_companion.core.history import Message, Role
-from voice_companion.core.language import join, name_of
+from voice_companion.core.language import name_of
 from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.persona import Persona
 from voice_companion.core.pictures import DESCRIPTION_TOKENS, data_url
@@ -232,15 +232,10 @@ def with_pixels(prompt: Sequence[ChatMessage], jpegs: Sequence[bytes]) -> list[M
 
 
 def content(message: Message) -> str:
-    """A reply goes back with its tag, so that the model keeps the habit."""
+    """A reply goes back with its tags, so that the model keeps the habit."""
     if message.role == "user":
         return showing(message.text, message.images)
-    return f"{tag(message.own_emotion or message.emotion or Emotion.NEUTRAL)}\n{message.text}"
-
-
-def tagged(feeling: Feeling | None, chunks: Sequence[str]) -> str:
-    """The words of a reply that is still being written."""
-    return f"{tag(feeling.emotion)}\n{join(chunks)}" if feeling and chunks else ""
+    return shifts.tagged(message.text, message.shifts or [message.opening])
 
 
 def messages(system_text: str, parts: Iterable[PromptPart]) -> list[ChatMessage]:

@@ -20,7 +20,7 @@ class Committed:
 
     turn: TurnId
     since: float
-    heard: Sequence[str] = ()
+    heard: Sequence[tuple[str, Feeling]] = ()
 
 
 @dataclass(frozen=True, slots=True)

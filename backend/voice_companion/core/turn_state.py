@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Literal, Self
 
-from voice_companion.core import events, language
+from voice_companion.core import events, language, shifts
 from voice_companion.core import turn_signals as s
 from voice_companion.core.emotion import NO_FEELING, Feeling
 from voice_companion.core.errors import Fault
@@ -161,8 +161,8 @@ class TurnState:
     def _commit(self, commit: s.Committed) -> None:
         self.phase, self.running = Phase.COMMITTED, True
         self.id, self._since = commit.turn, commit.since
-        self.chunks = list(commit.heard)
-        self.feelings = [NO_FEELING] * len(self.chunks)
+        self.chunks = [text for text, _ in commit.heard]
+        self.feelings = [feeling for _, feeling in commit.heard]
         self._voiced = self._kept_chunks = len(self.chunks)
         for text in self.chunks:
             self.playback.begin_chunk(text)
@@ -241,7 +241,13 @@ class TurnState:
         else:
             heard, left_s = self.heard, self._stopped_at + resume_s - now
         record = TurnRecord(
-            "running", heard, self.feeling, self._sources, tuple(self.chunks), left_s
+            "running",
+            heard,
+            self.feeling,
+            self._sources,
+            tuple(self.chunks),
+            left_s,
+            shifts=shifts.of_chunks(self.chunks, self.feelings),
         )
         return [s.Checkpoint(self._with_marks(record, now) if self._gone else record)]
 
@@ -313,6 +319,7 @@ class TurnState:
             self._sources,
             chunks=None if resume_s is None else tuple(self.chunks),
             resumable_for_s=resume_s,
+            shifts=shifts.of_chunks(self.chunks, self.feelings),
         )
         return [s.Close(self._with_marks(record, now) if is_whole or end == "parked" else record)]
 

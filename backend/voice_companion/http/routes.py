@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic_core import to_json
 
 from voice_companion import telemetry
+from voice_companion.core import shifts
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import KeptNotice, LogItem, Message
 from voice_companion.core.identity import Identity
@@ -113,7 +114,11 @@ def _conversation(info: ConversationInfo) -> dict[str, Any]:
 
 def _message(message: Message) -> dict[str, Any]:
     calls = [use.shown() for step in message.steps for use in step.uses]
-    more = {"images": message.images, "tool_calls": calls}
+    emotions = [
+        {"text": text, "emotion": felt.emotion, "name": felt.name, "intensity": felt.intensity}
+        for text, felt in shifts.passages(message.text, message.shifts)
+    ]
+    more = {"emotions": emotions, "images": message.images, "tool_calls": calls}
     return {
         "id": message.id,
         "role": message.role,

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from voice_companion import telemetry
+from voice_companion.core import language, shifts
 from voice_companion.core.errors import Fault
 from voice_companion.core.events import Transcribed
 from voice_companion.core.history import History, Message
 from voice_companion.core.ports.risk import Risk
 from voice_companion.core.ports.store import Begun, DuplicateRequestError, NewTurn
-from voice_companion.core.prompt import tagged
 from voice_companion.core.tact import Tact
 from voice_companion.core.tools import ToolStep
 from voice_companion.core.turn_signals import Held, Interrupted
@@ -211,11 +211,13 @@ class Responder:
             if not steps_left:
                 raise Fault("too_many_steps", "The model kept calling tools.")
             uses = await self._tools.run(turn, calls, history, question)
-            said, spoken = turn.state.chunks[spoken:], len(turn.state.chunks)
+            chunks, feelings = turn.state.chunks[spoken:], turn.state.feelings[spoken:]
+            said = shifts.tagged(language.join(chunks), shifts.of_chunks(chunks, feelings))
+            spoken += len(chunks)
             steps_left -= 1
             question = replace(
                 question,
-                steps=[*question.steps, ToolStep(uses, tagged(turn.state.feeling, said))],
+                steps=[*question.steps, ToolStep(uses, said)],
                 tools=question.tools if steps_left else (),
             )
             draft = self._writer.draft(turn, history, question)

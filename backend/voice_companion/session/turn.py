@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, Self
@@ -87,7 +87,7 @@ class Turn:
         self.request, self.is_guess = request, False
         self._moved.set()
 
-    def commit(self, key: TurnKey, heard: tuple[str, ...] = ()) -> None:
+    def commit(self, key: TurnKey, heard: Sequence[tuple[str, Feeling]] = ()) -> None:
         self.key = key
         self._busy.enter_context(self._scope.services.admission.busy())
         turn = events.TurnId(key.number, self.request.id)

@@ -137,15 +137,18 @@ class TurnTaking:
         in_time = asked_at <= (stored.resume_by or asked_at)
         if not (is_kept and in_time and await self._store.take(stored)):
             return False
-        chunks = tuple(stored.chunks or ())
+        chunks = list(zip(stored.chunks or (), stored.feelings, strict=True))
         turn = self._own = self._turn(TurnRequest("again", time.monotonic(), id=stored.request_id))
         self._inherited = None
         turn.commit(stored.key, heard=chunks[:index])
         if stored.status == "running":
             await self.interrupt()
             return True
-        for part in filter(None, [stored.feeling, *map(Chunk, chunks[index:])]):
-            turn.post(Wrote(part))
+        if stored.feeling:
+            turn.post(Wrote(stored.feeling))
+        for text, feeling in chunks[index:]:
+            turn.post(Wrote(feeling))
+            turn.post(Wrote(Chunk(text)))
         turn.post(WritingEnded())
         return True
 

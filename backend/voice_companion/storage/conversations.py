@@ -15,15 +15,13 @@ from sqlalchemy import (
     func,
     insert,
     select,
-    type_coerce,
     update,
 )
 
-from voice_companion.core import language
-from voice_companion.core.emotion import Emotion, Feeling
+from voice_companion.core import language, shifts
+from voice_companion.core.emotion import NO_FEELING, USUAL_INTENSITY, Emotion, Feeling
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import History, Message, NoticeKind, Strategy
-from voice_companion.core.memory.memories import Viewpoint
 from voice_companion.core.playback import Mark
 from voice_companion.core.ports.store import (
     Address,
@@ -38,15 +36,12 @@ from voice_companion.core.ports.store import (
     TurnRecord,
 )
 from voice_companion.core.tools import ToolUse
-from voice_companion.storage import pictures, tool_steps
+from voice_companion.storage import history_rows, pictures, shift_rows, tool_steps
 from voice_companion.storage import turns as turn_rows
 from voice_companion.storage.database import Database
 from voice_companion.storage.memory import removal
-from voice_companion.storage.memory.tables import users
 from voice_companion.storage.tables import (
     IS_MESSAGE,
-    REMEMBERED,
-    REMEMBERED_TEXT,
     conversations,
     messages,
     turns,
@@ -58,31 +53,9 @@ HELD_BACK_MS = 30_000
 
 _ADDRESSED = (c.user_id == bindparam("user")) & (c.id == bindparam("name"))
 _CONVERSATION = select(conversations).where(_ADDRESSED)
-_MESSAGES = select(
-    m.key,
-    m.role,
-    REMEMBERED_TEXT,
-    m.emotion,
-    m.created_at,
-    m.id,
-    m.status,
-    m.own_emotion,
-    m.persona,
-    # Pictures leave the prompt when any part of their message is forgotten.
-    type_coerce(case((~m.forgotten, m.data)), m.data.type).label("data"),
-    m.tool_steps,
-).where(m.conversation == bindparam("of"), IS_MESSAGE)
-_WINDOW = _MESSAGES.where(m.key >= bindparam("start"), REMEMBERED).limit(bindparam("most"))
-_WINDOWS = {"last": _WINDOW.order_by(m.key.desc()), "first": _WINDOW.order_by(m.key)}
-_QUESTION = (
-    _MESSAGES.add_columns(m.forgotten).where(m.role == "user").order_by(m.key.desc()).limit(1)
-)
 _LAST_SEEN = select(func.max(c.updated_at)).where(c.user_id == bindparam("user"))
 _REQUESTED = select(turns).where(
     t.conversation == bindparam("of"), t.request_id == bindparam("request")
-)
-_REMOVED_AT = select(users.c.removed_at).where(
-    users.c.user_id == c.user_id, c.key == bindparam("of")
 )
 _INSERT_TURN = insert(turns)
 
@@ -95,10 +68,9 @@ class SqlConversations:
 
         With `shared`, the characters share what the user said.
         """
-        self._shared = shared
         self._db = database
         self._node = node
-        self._most = window
+        self._window = partial(history_rows.window, most=window, shared=shared)
         opening = database.insert(conversations)
         used = {
             "updated_at": opening.excluded.updated_at,
@@ -145,7 +117,7 @@ class SqlConversations:
     async def last_question(self, address: Address) -> Message | None:
         def work(db: Connection) -> Message | None:
             row = find_conversation(db, address)
-            return _last_question(db, row.key) if row else None
+            return history_rows.last_question(db, row.key) if row else None
 
         return await self._db.read(work)
 
@@ -209,15 +181,16 @@ class SqlConversations:
             at = {"of": of.key, "n": of.last_turn, "request": request_id}
             if (row := db.execute(TURN if request_id is None else _REQUESTED, at).first()) is None:
                 return None
+            feeling = _opening_feeling(row)
+            changes = shift_rows.read(row.shifts) or [shifts.Shift(0, feeling or NO_FEELING)]
             return StoredTurn(
                 TurnKey(of.key, row.number),
                 row.request_id,
                 row.status,
                 row.node,
-                Feeling(Emotion(row.emotion), row.source, row.own_emotion or "")
-                if row.emotion
-                else None,
+                feeling,
                 row.chunks,
+                shifts.by_chunk(row.chunks or (), changes),
                 row.resume_by,
                 is_latest=row.number == of.last_turn,
                 has_reply=bool(db.scalar(select(exists().where(REPLY)), at | {"n": row.number})),
@@ -253,38 +226,9 @@ class SqlConversations:
 
         await self._db.write(work)
 
-    def _window(self, db: Connection, conversation: AnyRow, strategy: Strategy) -> list[Message]:
-        start = conversation.window_start if strategy == "last" else 0
-        at = {"of": conversation.key, "start": start, "most": self._most}
-        knows = Viewpoint(conversation.persona, self._shared).knows
-        rows = [row for row in db.execute(_WINDOWS[strategy], at) if knows(row.persona, row.role)]
-        return _messages(db, conversation.key, rows[::-1] if strategy == "last" else rows)
-
 
 def find_conversation(db: Connection, address: Address) -> AnyRow | None:
     return db.execute(_CONVERSATION, _named(address)).first()
-
-
-def message_of(row: AnyRow, removed_at: float = 0) -> Message:
-    emotion = Emotion(row.emotion) if row.emotion else None
-    return Message(
-        row.key,
-        row.role,
-        row.text,
-        emotion,
-        row.created_at,
-        row.id,
-        row.status,
-        row.own_emotion,
-        pictures.ids_of(row),
-        tool_steps.read(row.tool_steps, removed_at),
-    )
-
-
-def _messages(db: Connection, conversation: int, rows: Sequence[AnyRow]) -> list[Message]:
-    has_calls = any(row.tool_steps for row in rows)
-    removed_at = db.scalar(_REMOVED_AT, {"of": conversation}) if has_calls else None
-    return [message_of(row, removed_at or 0) for row in rows]
 
 
 def _named(address: Address) -> dict[str, Any]:
@@ -311,7 +255,7 @@ def _claim_request_id(db: Connection, key: TurnKey, new: NewTurn) -> None:
 
 def _input(db: Connection, key: TurnKey, user: str, new: NewTurn) -> Message | None:
     if new.again:
-        question = _last_question(db, key.conversation)
+        question = history_rows.last_question(db, key.conversation)
         if question is None or question.key != new.again:
             raise Fault("nothing_to_answer", "The message to answer is no longer there.")
         if question.status != "completed":
@@ -340,9 +284,11 @@ def _take_back(db: Connection, key: TurnKey) -> str:
     return str(last.text)
 
 
-def _last_question(db: Connection, conversation: int) -> Message | None:
-    row = db.execute(_QUESTION, {"of": conversation}).first()
-    return _messages(db, conversation, [row])[0] if row and not row.forgotten else None
+def _opening_feeling(turn: AnyRow) -> Feeling | None:
+    if not turn.emotion:
+        return None
+    intensity = USUAL_INTENSITY if turn.intensity is None else turn.intensity
+    return Feeling(Emotion(turn.emotion), turn.source, turn.own_emotion or "", intensity=intensity)
 
 
 def _still_playing(db: Connection, conversation: AnyRow) -> StillPlaying | None:

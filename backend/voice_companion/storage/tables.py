@@ -83,6 +83,8 @@ messages = Table(
     Column("persona", Text),
     # The calls that a user's message led to.
     Column("tool_steps", JSON(none_as_null=True)),
+    # Where in a reply each emotion begins. Without it, `emotion` holds at the usual intensity.
+    Column("shifts", JSON(none_as_null=True)),
     UniqueConstraint("user_id", "id", "conversation"),
     Index(None, "conversation", "key"),
     Index(None, "conversation", "turn"),
@@ -110,6 +112,9 @@ turns = Table(
     Column("sources", JSON(none_as_null=True)),
     # The user's `removed_at` when all that was in the prompt was last found to be still there.
     Column("verified_for", Double),
+    # Of all that was written, heard or not; and the intensity of `emotion`.
+    Column("shifts", JSON(none_as_null=True)),
+    Column("intensity", Double),
     UniqueConstraint("conversation", "request_id"),
 )
 

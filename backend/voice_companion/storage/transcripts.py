@@ -5,8 +5,9 @@ from sqlalchemy import Connection, func, select
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import KeptNotice, LogItem, title_of
 from voice_companion.core.ports.store import Address, ConversationInfo
-from voice_companion.storage.conversations import find_conversation, message_of
+from voice_companion.storage.conversations import find_conversation
 from voice_companion.storage.database import Database
+from voice_companion.storage.history_rows import message_of
 from voice_companion.storage.tables import IS_MESSAGE, conversations, messages
 from voice_companion.storage.turns import AnyRow, c, m
 

@@ -10,6 +10,7 @@ from voice_companion.core import language
 from voice_companion.core.history import Message, Status
 from voice_companion.core.memory.memories import Said
 from voice_companion.core.ports.store import TurnKey, TurnRecord
+from voice_companion.storage import shift_rows
 from voice_companion.storage.memory import removal, rows, sources
 from voice_companion.storage.tables import IS_MESSAGE, NOT_TALK, conversations, messages, turns
 
@@ -34,7 +35,7 @@ _LOCK_IF_LATEST = (
 _OWN = (t.node == bindparam("owner")) & (t.status == "running")
 # Any node may learn that a finished or dropped reply was cut short, as its client may have moved.
 _OVER = t.status.in_(("completed", "failed")) | t.resume_by.is_not(None)
-_WHAT_STAYS = (t.answers, t.emotion, t.own_emotion, t.sources, t.verified_for)
+_WHAT_STAYS = (t.answers, t.emotion, t.own_emotion, t.shifts, t.sources, t.verified_for)
 _SAVE_OWN = UPDATE_TURN.where(_OWN).returning(*_WHAT_STAYS)
 _SAVE_OWN_OR_OVER = UPDATE_TURN.where(_OWN | _OVER).returning(*_WHAT_STAYS)
 _STORED_REPLY = select(m.status, m.text).where(REPLY)
@@ -108,7 +109,9 @@ def _columns(record: TurnRecord, now: float) -> dict[str, Any]:
     }
     if record.feeling:
         values |= {"emotion": record.feeling.emotion.value, "source": record.feeling.source}
-        values["own_emotion"] = record.feeling.own or None
+        values |= {"own_emotion": record.feeling.own or None, "intensity": record.feeling.intensity}
+    if record.shifts:
+        values["shifts"] = shift_rows.written(record.shifts)
     return values
 
 
@@ -127,7 +130,9 @@ def _keep_reply(
     if is_open and ((before and before.status == "completed") or not record.text):
         # Sending a finished reply again takes nothing back.
         return []
-    reply, new = {"text": record.text, "status": stored_as}, flags | {"sources": turn.sources}
+    shifts = shift_rows.of_reply(turn.shifts, record.text, turn.emotion, turn.own_emotion)
+    reply = {"text": record.text, "status": stored_as, "shifts": shifts}
+    new = flags | {"sources": turn.sources}
     if not record.text:
         db.execute(_DELETE_REPLY, at)
         _mark_unanswered(db, key.conversation, turn.answers, stored_as)

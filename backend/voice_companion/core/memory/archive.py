@@ -22,7 +22,7 @@ from pydantic import (
 from pydantic_core import to_json
 
 from voice_companion.core import pictures
-from voice_companion.core.emotion import Emotion
+from voice_companion.core.emotion import USUAL_INTENSITY, Emotion, Source
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import NoticeKind, Status
 from voice_companion.core.memory import dates
@@ -120,6 +120,16 @@ class ToolCall(Part):
     result: Text
 
 
+class EmotionShift(Part):
+    """It holds from the character at `start` to the next one's."""
+
+    start: Annotated[int, Field(ge=0)]
+    emotion: Annotated[Emotion, AnyCase]
+    own_emotion: EmotionName | None = _unless_set(None)
+    intensity: Annotated[float, Field(ge=0, le=1)] = _unless_set(USUAL_INTENSITY)
+    source: Annotated[Source, AnyCase] = _unless_set("tag")
+
+
 class Message(Part):
     id: Id | None = None
     role: Annotated[Literal["user", "assistant"], AnyCase]
@@ -127,6 +137,7 @@ class Message(Part):
     created_at: Moment | None = None
     emotion: Annotated[Emotion | None, AnyCase] = _unless_set(None)
     own_emotion: EmotionName | None = _unless_set(None)
+    emotions: tuple[EmotionShift, ...] = _unless_set(())
     status: Annotated[Status, AnyCase] = _unless_set("completed")
     persona: PersonaId = None
     """Its conversation's, if it is left out."""
@@ -138,6 +149,15 @@ class Message(Part):
     outdated: Outdated | None = _unless_set(None)
     tool_calls: tuple[ToolCall, ...] = _unless_set(())
     images: Annotated[tuple[Image, ...], Field(max_length=pictures.PER_MESSAGE)] = _unless_set(())
+
+    @model_validator(mode="after")
+    def _felt_in_order(self) -> Self:
+        if starts := [shift.start for shift in self.emotions]:
+            if self.role != "assistant":
+                raise ValueError("only a reply may have emotions")
+            if starts[0] or starts != sorted(set(starts)) or starts[-1] >= len(self.text):
+                raise ValueError("the starts of emotions must rise from 0, within the text")
+        return self
 
     @model_validator(mode="after")
     def _shown_once(self) -> Self:

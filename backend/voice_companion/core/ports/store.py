@@ -8,6 +8,7 @@ from voice_companion.core.emotion import Feeling
 from voice_companion.core.history import History, LogItem, Message, NoticeKind, Strategy
 from voice_companion.core.memory.provenance import Source
 from voice_companion.core.playback import Mark
+from voice_companion.core.shifts import Shift
 from voice_companion.core.tools import ToolUse
 
 StepKey = tuple[int, int]
@@ -71,6 +72,8 @@ class TurnRecord:
     marks: Sequence[Mark] = ()
     """Given if its audio is still playing."""
     played_ms: float = 0
+    shifts: Sequence[Shift] = ()
+    """Over all that was written. A turn of an earlier connection has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +84,8 @@ class StoredTurn:
     node: str
     feeling: Feeling | None
     chunks: Sequence[str] | None
+    feelings: Sequence[Feeling]
+    """One for each chunk."""
     resume_by: float | None
     """In seconds since the epoch. A running turn has it only once its client is gone."""
     is_latest: bool

@@ -15,7 +15,7 @@ from voice_companion.core.memory.archive import (
     moment,
 )
 from voice_companion.core.memory.memories import message_key
-from voice_companion.storage import persona_rows, pictures
+from voice_companion.storage import persona_rows, pictures, shift_rows
 from voice_companion.storage.memory import reminders, rows
 from voice_companion.storage.memory.rows import c, f, m
 from voice_companion.storage.memory.tables import facts, follow_ups, outdated, tombstones, topics
@@ -100,7 +100,8 @@ def _messages(db: Connection, conversation: int, learned: set[str]) -> Iterator[
             by = sorted(learned.intersection(row.by or ()))
             stale = Outdated(by=by, sentences=row.sentences) if by else None
             more = {"sources": sources, "outdated": stale, "images": pictures.exported(db, row)}
-            yield Message(**_fields(row) | more | {"tool_calls": exported(row.tool_steps)})
+            calls, emotions = exported(row.tool_steps), shift_rows.exported(row.shifts)
+            yield Message(**_fields(row) | more, tool_calls=calls, emotions=emotions)
 
 
 def _place(db: Connection, key: int | None) -> dict[str, Any]:

@@ -19,17 +19,17 @@ LONGEST_TURN_S = 3600
 """No prompt is this old when its reply is stored."""
 NEVER = -1.0
 
-_REMOVED_AT = (
+REMOVED_AT = (
     select(u.removed_at)
     .join_from(users, conversations, u.user_id == c.user_id)
     .where(c.key == bindparam("of"))
-    .with_for_update(read=True, of=users)
 )
+_REMOVED_AT_LOCKED = REMOVED_AT.with_for_update(read=True, of=users)
 
 
 def last_removal(db: Connection, conversation: int) -> float:
     """When its user last removed anything. They remove nothing more until this transaction ends."""
-    return float(db.scalar(_REMOVED_AT, {"of": conversation}) or 0)
+    return float(db.scalar(_REMOVED_AT_LOCKED, {"of": conversation}) or 0)
 
 
 def origin(

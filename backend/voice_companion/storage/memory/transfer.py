@@ -16,7 +16,7 @@ from voice_companion.core.memory.archive import Conversation, Document, Message,
 from voice_companion.core.memory.memories import id_of_message, version_id
 from voice_companion.core.memory.provenance import Words, words_of
 from voice_companion.core.memory.restoring import place_id, withhold_echoes
-from voice_companion.storage import persona_rows, pictures, tool_steps
+from voice_companion.storage import persona_rows, pictures, shift_rows, tool_steps
 from voice_companion.storage.database import Database
 from voice_companion.storage.memory import reminders, rows
 from voice_companion.storage.memory.control import SqlControl
@@ -313,6 +313,7 @@ def _columns(item: Message | Notice) -> dict[str, Any]:
         "created_at": _seconds(item.created_at),
         "emotion": None,
         "own_emotion": None,
+        "shifts": None,
         "tool_steps": None,
     }
     if isinstance(item, Notice):
@@ -324,6 +325,7 @@ def _columns(item: Message | Notice) -> dict[str, Any]:
         "data": pictures.listed([image.id for image in item.images]),
         "emotion": item.emotion.value if item.emotion else None,
         "own_emotion": item.own_emotion,
+        "shifts": shift_rows.imported(item.emotions),
         "status": item.status,
         "forgotten": item.forgotten,
         "remembered": (item.forgotten and item.left) or None,
