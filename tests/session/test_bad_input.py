@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from websockets import ConnectionClosed
 
 from voice_companion.core.events import Faulted
+from voice_companion.transports import frames
 from voice_companion.transports.native import parsing
 from voice_companion.transports.native.encoding import encode
 
@@ -67,7 +68,7 @@ async def test_hello_that_cannot_be_served_is_fatal(server, hello, code):
 async def test_frame_past_the_limit_closes_the_socket(server):
     wire = await server.hello()
     with pytest.raises(ConnectionClosed):
-        await wire.ws.send(bytes(parsing.MAX_FRAME_BYTES + 2))
+        await wire.ws.send(bytes(frames.MAX_FRAME_BYTES + 2))
         await wire.next()
 
 
@@ -87,5 +88,5 @@ FIELDS = ["text", "context", "request_id", "turn", "played_ms", "timezone", "res
 def test_any_frame_is_read_or_refused_with_an_error_that_can_be_sent(kind, fields, cut):
     try:
         assert parsing.parse(json.dumps({"type": kind, **fields})[:cut])
-    except parsing.RefusedError as refused:
+    except frames.RefusedError as refused:
         assert encode(Faulted(refused, request_id=refused.request_id))

@@ -15,7 +15,7 @@ from voice_companion.companion import Companion
 from voice_companion.core.errors import StartupError
 from voice_companion.http.guard import is_loopback
 from voice_companion.settings import Settings
-from voice_companion.transports.native.parsing import MAX_FRAME_BYTES
+from voice_companion.transports.frames import MAX_FRAME_BYTES
 
 UNSENT_BYTES = 64 * 1024
 UNANSWERED_MS = 60_000

@@ -19,8 +19,8 @@ from voice_companion.http.routes import routes
 from voice_companion.http.sign_in import SignIn
 from voice_companion.memory.archive import Archive
 from voice_companion.session.services import Services
+from voice_companion.transports.frames import MAX_FRAME_BYTES
 from voice_companion.transports.native.connection import Connection
-from voice_companion.transports.native.parsing import MAX_FRAME_BYTES
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 

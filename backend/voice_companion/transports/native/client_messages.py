@@ -2,33 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
-from voice_companion.core import hints, pictures, tools
+from voice_companion.core import hints, pictures
+from voice_companion.transports.fields import Id, Milliseconds, OptionalId, ToolList, given
 
-MAX_ID_CHARS = 128
-MAX_TEXT_CHARS = 4000
-MAX_CONTEXT_CHARS = 2000
-MAX_TOOLS = 32
-MAX_TOOLS_CHARS = 16_000
 LOCAL_USER = "local"
 
-
-def _printable(value: str) -> str:
-    if not value.isprintable():
-        raise ValueError("must hold no control characters")
-    return value
-
-
-def _given(value: object) -> object:
-    """Forms and typed languages send an empty string for a field that was left out."""
-    return None if value == "" else value
-
-
-Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARS), AfterValidator(_printable)]
-OptionalId = Annotated[Id | None, BeforeValidator(_given)]
 Number = Annotated[int, Field(ge=0, lt=2**31)]
-Milliseconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class ClientEvent(BaseModel):
@@ -42,29 +23,11 @@ class ResumePoint(ClientEvent):
     index: Number
 
 
-class ClientTool(ClientEvent):
-    """A tool that the client runs. `parameters` is the JSON Schema of an object."""
-
-    name: Annotated[str, Field(pattern=f"^{tools.NAME.pattern}$")]
-    description: str | None = None
-    parameters: dict[str, JsonValue] | None = None
-
-
-def _fit(listed: list[ClientTool]) -> list[ClientTool]:
-    if len({tool.name for tool in listed}) < len(listed):
-        raise ValueError("two have the same name")
-    if any((tool.parameters or {}).get("type", "object") != "object" for tool in listed):
-        raise ValueError("parameters must be the schema of an object")
-    if sum(len(tool.model_dump_json()) for tool in listed) > MAX_TOOLS_CHARS:
-        raise ValueError(f"together they may have {MAX_TOOLS_CHARS} characters")
-    return listed
-
-
 class Hello(ClientEvent):
     """The first message."""
 
     type: Literal["hello"] = "hello"
-    token: Annotated[str | None, BeforeValidator(_given)] = None
+    token: Annotated[str | None, BeforeValidator(given)] = None
     user: OptionalId = None
     conversation_id: OptionalId = None
     persona: OptionalId = None
@@ -78,7 +41,7 @@ class Hello(ClientEvent):
     input_sample_rate: int = 16_000
     resumable: bool = False
     resume: ResumePoint | None = None
-    tools: Annotated[list[ClientTool], Field(max_length=MAX_TOOLS), AfterValidator(_fit)] = []
+    tools: ToolList = []
 
 
 class UserText(ClientEvent):
