@@ -8,15 +8,18 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args
 from urllib.parse import urljoin, urlsplit
 
 import aiohttp
+import numpy as np
+import soxr
 from pydantic import JsonValue
 from pydantic_core import from_json
 from websockets import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.asyncio.client import ClientConnection, connect
 
+from voice_companion.core import opus
 from voice_companion.core.errors import Fault
 from voice_companion.transports.native import client_messages as sent
 from voice_companion.transports.native.server_messages import (
@@ -30,6 +33,7 @@ from voice_companion.transports.native.server_messages import (
 )
 
 READY_S, UPLOAD_S = 15, 150
+SPEECH_RATE, SPEECH_BITS_PER_S = 16_000, 20_000
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 _PASSING = ("shutting_down", "overloaded", "unavailable", "internal")
 _CLOSING = ("shutting_down", "token_expired")
@@ -39,11 +43,12 @@ _EVENTS = {model.model_fields["type"].default: model for model in get_args(Serve
 
 @dataclass(frozen=True, slots=True)
 class Audio:
-    """Mono 16-bit PCM at `Client.ready.sample_rate`."""
+    """Mono 16-bit PCM at `Client.ready.sample_rate`, whatever the codec."""
 
     turn: int
     index: int
     pcm: bytes
+    type: Literal["audio"] = "audio"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +56,22 @@ class Reconnected:
     """Chunk `index` of an unfinished reply comes again from its start."""
 
     index: int
+    type: Literal["reconnected"] = "reconnected"
 
 
 Received = ServerEvent | Audio | Reconnected
+
+
+class _SpeechEncoder:
+    """One utterance, from PCM at any rate to Opus packets."""
+
+    def __init__(self, rate: int) -> None:
+        self._resampler = soxr.ResampleStream(rate, SPEECH_RATE, 1, "int16", "LQ")
+        self._encoder = opus.Encoder(SPEECH_RATE, SPEECH_BITS_PER_S)
+
+    def feed(self, pcm: bytes, *, last: bool) -> list[bytes]:
+        samples = self._resampler.resample_chunk(np.frombuffer(pcm, "<i2"), last)
+        return self._encoder.feed(samples.tobytes()) + (self._encoder.close() if last else [])
 
 
 class Client:
@@ -73,6 +91,9 @@ class Client:
         self._hello: dict[str, Any] = {"resumable": True} | hello
         self._unanswered: sent.UserText | sent.Regenerate | None = None
         self._open: sent.ResumePoint | None = None
+        self._encoder: _SpeechEncoder | None = None
+        self._encoding = asyncio.Lock()
+        self._decoder: opus.Decoder | None = None
 
     async def __aenter__(self) -> Self:
         await self._connect()
@@ -143,9 +164,17 @@ class Client:
         raise Fault("unavailable", f"{url} answered {response.status}.")
 
     async def send_audio(self, pcm: bytes) -> None:
-        await self._send(pcm)
+        """Mono 16-bit PCM at `input_sample_rate`, whatever the codec."""
+        if self.ready.input_codec == "pcm":
+            await self._send(pcm)
+        elif len(pcm) % 2:
+            raise Fault("bad_audio", f"16-bit audio has an even length, not {len(pcm)} bytes.")
+        else:
+            await self._send_packets(pcm, last=False)
 
     async def end_audio(self) -> None:
+        if self.ready.input_codec == "opus":
+            await self._send_packets(b"", last=True)
         await self._send(sent.AudioEnd())
 
     async def interrupt(self, turn: int | None = None, played_ms: float | None = None) -> None:
@@ -170,8 +199,28 @@ class Client:
             if isinstance(event, Error) and event.fatal:
                 if not self._passes(event.code):
                     raise _fault(event)
+            elif isinstance(event, Audio) and self.ready.output_codec == "opus":
+                return self._decoded(event)
             elif event is not None and self._follow(event):
                 return event
+
+    def _decoded(self, audio: Audio) -> Audio:
+        self._decoder = self._decoder or opus.Decoder()
+        try:
+            pcm = self._decoder.feed(audio.pcm)
+        except Fault:
+            # Silence keeps the turn's clock.
+            pcm = bytes(2 * opus.DECODED_RATE * opus.PACKET_MS // 1000)
+        # It was encoded at the lower rate, so there is nothing to filter out first.
+        samples = np.frombuffer(pcm, "<i2")[:: opus.DECODED_RATE // self.ready.sample_rate]
+        return Audio(audio.turn, audio.index, samples.tobytes())
+
+    async def _send_packets(self, pcm: bytes, *, last: bool) -> None:
+        async with self._encoding:
+            encoder = self._encoder or _SpeechEncoder(self._input_rate)
+            self._encoder = None if last else encoder
+            for packet in await asyncio.to_thread(encoder.feed, pcm, last=last):
+                await self._send(packet)
 
     def _follow(self, event: Received) -> bool:
         """Keeps track of where to resume. False for an emotion that was already given."""
@@ -182,6 +231,7 @@ class Client:
             self._unanswered = None
         match event:
             case EmotionEvent(turn=turn):
+                self._decoder = None
                 if self._open and self._open.turn == turn:
                     return False
                 self._open = sent.ResumePoint(turn=turn, index=0)
@@ -198,6 +248,9 @@ class Client:
         local = urlsplit(self._url).hostname in _LOCAL_HOSTS
         resume = None if self._unanswered else self._open
         hello = sent.Hello(**self._hello, token=token, resume=resume)
+        self._input_rate = hello.input_sample_rate
+        if "opus" in (hello.input_codec, hello.output_codec):
+            await asyncio.to_thread(opus.load)
         try:
             self._socket: ClientConnection = await connect(
                 self._url, compression=None, proxy=None if local else True

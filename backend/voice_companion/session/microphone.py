@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 
+from voice_companion.core import opus
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.hearing import FRAME, RATE, Samples
 
@@ -18,6 +19,8 @@ MAX_ENDS = 16
 COMPLAIN_EVERY_S = 1
 PIECE_S = 0.256
 LULL_S = 0.16
+STALL_S = 0.8
+"""A client that sends nothing for longer is taken to be silent."""
 
 
 def check_rate(rate: int) -> None:
@@ -30,6 +33,8 @@ def check_rate(rate: int) -> None:
 class Sound:
     frames: Samples
     arrived: float
+    gap_s: float = 0
+    """How long the client was silent before it, and sent nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +46,14 @@ class End:
 class _Piece:
     pcm: bytearray
     arrived: float
+    gap_s: float
 
 
 class Microphone:
-    def __init__(self, rate: int, wake: asyncio.Event) -> None:
+    def __init__(self, rate: int, wake: asyncio.Event, codec: opus.Codec = "pcm") -> None:
+        """With Opus, `rate` is the decoder's."""
         check_rate(rate)
+        self._decoder = opus.Decoder() if codec == "opus" else None
         self.lazy = False
         """Whether to gather a little audio before waking the reader, which saves CPU."""
         self.arrived = time.monotonic()
@@ -65,18 +73,20 @@ class Microphone:
     def waiting(self) -> bool:
         return bool(self._queue)
 
-    def put(self, pcm: bytes) -> None:
-        if len(pcm) % 2:
-            message = f"A frame of 16-bit audio has an even length, not {len(pcm)} bytes."
-            raise Fault("bad_audio", message)
-        if not pcm or not self._admit(len(pcm) / self._bytes_per_s):
+    def put(self, frame: bytes) -> None:
+        before = self.arrived
+        # A packet is admitted by its header, so that a flood is dropped before it is decoded.
+        if not frame or not self._admit(self._seconds_of(frame)):
             return
+        pcm = self._decoder.feed(frame) if self._decoder else frame
+        late_s = self.arrived - before - self.frame_s
+        gap_s = late_s if late_s > STALL_S else 0
         last = self._queue[-1] if self._queue else None
-        if isinstance(last, _Piece) and len(last.pcm) < self._piece_bytes:
+        if isinstance(last, _Piece) and len(last.pcm) < self._piece_bytes and not gap_s:
             last.pcm += pcm
             last.arrived = self.arrived
         else:
-            self._queue.append(_Piece(bytearray(pcm), self.arrived))
+            self._queue.append(_Piece(bytearray(pcm), self.arrived, gap_s))
         self._queued_bytes += len(pcm)
         if not self.lazy or self._queued_bytes >= LULL_S * self._bytes_per_s:
             self._wake.set()
@@ -102,7 +112,16 @@ class Microphone:
         self._queued_bytes -= len(pcm)
         if not first.pcm:
             self._queue.popleft()
-        return [Sound(self._cut(pcm, last=False), first.arrived)]
+        gap_s, first.gap_s = first.gap_s, 0
+        return [Sound(self._cut(pcm, last=False), first.arrived, gap_s)]
+
+    def _seconds_of(self, frame: bytes) -> float:
+        if self._decoder:
+            return opus.packet_seconds(frame)
+        if len(frame) % 2:
+            message = f"A frame of 16-bit audio has an even length, not {len(frame)} bytes."
+            raise Fault("bad_audio", message)
+        return len(frame) / self._bytes_per_s
 
     def _admit(self, seconds: float) -> bool:
         now = time.monotonic()

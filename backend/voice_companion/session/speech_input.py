@@ -137,6 +137,7 @@ class SpeechInput:
             self._detector = UtteranceDetector(
                 transcriber,
                 sample_rate=caller.options.input_sample_rate,
+                codec=caller.options.input_codec,
                 push=caller.options.push_to_talk,
                 language=caller.language,
                 playing=self._playing,

@@ -13,12 +13,12 @@ from voice_companion.core.listening.echo import EchoMatcher
 from voice_companion.core.listening.endpointing import STILL_SPEECH, Endpointer, Frame
 from voice_companion.core.listening.events import Finished, Hearing, Playing
 from voice_companion.core.listening.overlap import Backdrop
+from voice_companion.core.opus import Codec
 from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE, Clip, Recognition
 from voice_companion.core.speech import BYTES_PER_MS
-from voice_companion.session.microphone import End, Microphone, Sound
+from voice_companion.session.microphone import STALL_S, End, Microphone, Sound
 from voice_companion.session.transcriber import Transcriber
 
-STALL_S = 0.8
 STALL_IN_SPEECH_S = 2
 LONGEST_FRAME_S = 2
 FILL_FRAMES = 8
@@ -35,6 +35,7 @@ class UtteranceDetector:
         playing: Callable[[], Playing | None],
         tell: Callable[[Hearing], Awaitable[None]],
         meter: Callable[[int], None],
+        codec: Codec = "pcm",
     ) -> None:
         """`meter` is told the milliseconds that were transcribed for no `Finished`."""
         self._transcriber, self._playing, self._tell, self._meter = (
@@ -44,7 +45,7 @@ class UtteranceDetector:
             meter,
         )
         self._wake = asyncio.Event()
-        self._microphone = Microphone(sample_rate, self._wake)
+        self._microphone = Microphone(sample_rate, self._wake, codec)
         self._detector = transcriber.detector()
         self._echo = EchoMatcher()
         self._endpointer = Endpointer(push=push, language=language)
@@ -74,9 +75,9 @@ class UtteranceDetector:
             self._meter(self._transcribed_ms)
             self._transcribed_ms = 0
 
-    def feed(self, pcm: bytes) -> None:
+    def feed(self, frame: bytes) -> None:
         """Never waits. Raises `Fault`: `bad_audio`, or in a flood `audio_too_fast` each second."""
-        self._microphone.put(pcm)
+        self._microphone.put(frame)
 
     def end(self, request_id: str | None) -> None:
         """Ends the utterance after the audio fed so far. Raises `Fault` in a flood."""
@@ -132,6 +133,9 @@ class UtteranceDetector:
             self._resting = False
 
     async def _hear(self, sound: Sound, missing: bool = False) -> None:
+        if sound.gap_s:
+            # Some of it may have been filled with silence already.
+            self._endpointer.skip(int(1000 * min(sound.gap_s, sound.arrived - self._filled_at)))
         chances = [0.0] * len(sound.frames) if missing else self._detector.chances(sound.frames)
         for audio, chance in zip(sound.frames, chances, strict=True):
             self._echo.hear(audio)

@@ -140,6 +140,11 @@ class Endpointer:
             self._ask(now)
         return self._decide(now)
 
+    def skip(self, silent_ms: int) -> None:
+        """The client left out this much silence. Inside an utterance, only frames count."""
+        if self._utterance is None and silent_ms > 0:
+            self._now_ms += silent_ms
+
     def end(self, request_id: str | None) -> list[Hearing]:
         """The client says that the utterance is over."""
         self._deaf_until = self._run = 0

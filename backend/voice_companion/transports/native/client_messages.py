@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
-from voice_companion.core import hints, pictures
+from voice_companion.core import hints, opus, pictures
 from voice_companion.transports.fields import Id, Milliseconds, OptionalId, ToolList, given
 
 LOCAL_USER = "local"
@@ -39,6 +39,8 @@ class Hello(ClientEvent):
     audio: bool = True
     listen: Literal["auto", "push"] = "auto"
     input_sample_rate: int = 16_000
+    input_codec: opus.Codec = "pcm"
+    output_codec: opus.Codec = "pcm"
     resumable: bool = False
     resume: ResumePoint | None = None
     tools: ToolList = []

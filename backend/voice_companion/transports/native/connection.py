@@ -2,13 +2,14 @@
 
 import asyncio
 
+from voice_companion.core import opus
 from voice_companion.core.errors import Fault
 from voice_companion.core.events import Faulted, SessionEvent
 from voice_companion.session.session import Session
 from voice_companion.transports.connection import SocketConnection
 from voice_companion.transports.frames import RefusedError
 from voice_companion.transports.native.client_messages import Hello
-from voice_companion.transports.native.encoding import encode
+from voice_companion.transports.native.encoding import FrameEncoder
 from voice_companion.transports.native.parsing import options_of, parse
 
 HELLO_S = 10
@@ -16,6 +17,7 @@ HELLO_S = 10
 
 class Connection(SocketConnection):
     async def _handshake(self) -> Session:
+        self._encoder = FrameEncoder()
         await self._socket.accept()
         try:
             async with asyncio.timeout(HELLO_S):
@@ -33,6 +35,9 @@ class Connection(SocketConnection):
             raise Fault("hello_required", f"No hello came within {HELLO_S} s.") from None
         identity = await self._sign_in.identify(hello.token, hello.user)
         options = options_of(hello, self._socket.headers.get("accept-language", ""))
+        self._encoder = FrameEncoder(hello.input_codec, hello.output_codec)
+        if "opus" in (hello.input_codec, hello.output_codec):
+            await asyncio.to_thread(opus.load)
         return Session(self._services, identity, options, self._outbox)
 
     async def _hello(self) -> Hello:
@@ -54,6 +59,6 @@ class Connection(SocketConnection):
             await session.refuse(fault, None, "")
 
     async def _send(self, event: SessionEvent) -> None:
-        if data := encode(event):
+        for data in await self._encoder.frames(event):
             kind = "bytes" if isinstance(data, bytes) else "text"
             await self._socket.send({"type": "websocket.send", kind: data})

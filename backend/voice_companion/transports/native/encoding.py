@@ -1,15 +1,49 @@
 """Writes a session's events as frames."""
 
+import asyncio
 from typing import Any
 
-from voice_companion.core import events
+from voice_companion.core import events, opus
+from voice_companion.core.speech import SAMPLE_RATE
 from voice_companion.transports.native import server_messages as wire
 
+REPLY_BITS_PER_S = 24_000
 
-def encode(event: events.SessionEvent) -> str | bytes | None:
-    """None for an event that this protocol has no frame for."""
-    if isinstance(event, events.AudioMade):
-        return wire.AUDIO_HEADER.pack(event.turn.number, event.index) + event.pcm
+
+class FrameEncoder:
+    """For one connection. With Opus, each turn is a stream of its own."""
+
+    def __init__(self, input_codec: opus.Codec = "pcm", output_codec: opus.Codec = "pcm") -> None:
+        self._input_codec, self._output_codec = input_codec, output_codec
+        self._stream: tuple[events.TurnId, opus.Encoder] | None = None
+
+    async def frames(self, event: events.SessionEvent) -> list[str] | list[bytes]:
+        match event:
+            case events.AudioMade(turn, index, pcm):
+                header = wire.AUDIO_HEADER.pack(turn.number, index)
+                if self._output_codec == "pcm":
+                    return [header + pcm]
+                if not (self._stream and self._stream[0] == turn):
+                    self._stream = turn, opus.Encoder(SAMPLE_RATE, REPLY_BITS_PER_S)
+                packets = await asyncio.to_thread(self._stream[1].feed, pcm)
+                return [header + packet for packet in packets]
+            case events.TurnEnded(turn) if self._stream and self._stream[0] == turn:
+                self._stream = None
+            case events.SessionOpened(conversation_id, persona, name, listens):
+                ready = wire.Ready(
+                    conversation_id=conversation_id,
+                    persona=persona,
+                    name=name,
+                    listens=listens,
+                    input_codec=self._input_codec,
+                    output_codec=self._output_codec,
+                )
+                return [ready.model_dump_json()]
+        return [text] if (text := encode(event)) else []
+
+
+def encode(event: events.SessionEvent) -> str | None:
+    """The text frame of an event that reads the same on every connection, if it has one."""
     message = _message(event)
     return message.model_dump_json(exclude_none=True) if message else None
 
@@ -70,10 +104,6 @@ def _message(event: events.SessionEvent) -> wire.ServerEvent | None:
                 retry_after_ms=None if wait_s is None else round(wait_s * 1000),
                 turn=number,
                 request_id=request_id,
-            )
-        case events.SessionOpened(conversation_id, persona, name, listens):
-            return wire.Ready(
-                conversation_id=conversation_id, persona=persona, name=name, listens=listens
             )
     return None
 

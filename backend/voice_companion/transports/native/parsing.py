@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from pydantic_core import to_json
 
-from voice_companion.core import commands
+from voice_companion.core import commands, opus
 from voice_companion.core.commands import TurnRequest
 from voice_companion.core.tool_arguments import result_text
 from voice_companion.transports.fields import MAX_CONTEXT_CHARS, MAX_TEXT_CHARS, cleaned, is_visible
@@ -59,7 +59,11 @@ def options_of(hello: Hello, accept_language: str) -> commands.SessionOptions:
         deltas=hello.deltas,
         audio=hello.audio,
         push_to_talk=hello.listen == "push",
-        input_sample_rate=hello.input_sample_rate,
+        input_sample_rate=(
+            opus.DECODED_RATE if hello.input_codec == "opus" else hello.input_sample_rate
+        ),
+        input_codec=hello.input_codec,
+        output_codec=hello.output_codec,
         resumable=hello.resumable,
         resume=(hello.resume.turn, hello.resume.index) if hello.resume else None,
         tools=tuple(tool.spec() for tool in hello.tools),

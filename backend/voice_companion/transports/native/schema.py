@@ -1,6 +1,7 @@
 """The protocol as JSON Schema and TypeScript.
 
-`python -m voice_companion.transports.native.schema docs` writes both.
+`python -m voice_companion.transports.native.schema docs` writes both, and the browser package's
+copy of the types.
 """
 
 import json
@@ -13,6 +14,8 @@ from pydantic import TypeAdapter
 from voice_companion.transports.native.client_messages import AnyClientEvent
 from voice_companion.transports.native.server_messages import ServerEvent
 
+PACKAGE_TYPES = Path(__file__).parents[2] / "web" / "client" / "protocol.d.ts"
+
 Schema = dict[str, Any]
 _SIMPLE = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}
 
@@ -22,11 +25,16 @@ def json_schema() -> Schema:
     unions: dict[str, Any] = {"ClientMessage": AnyClientEvent, "ServerMessage": ServerEvent}
     for name, union in unions.items():
         schema = TypeAdapter[Any](union).json_schema()
+        for definition in schema["$defs"].values():
+            # `type` is always on the wire, and so is any other default of the server's but null.
+            if fields := definition.get("properties"):
+                definition["required"] = [
+                    field
+                    for field, value in fields.items()
+                    if field in ("type", *definition.get("required", ()))
+                    or (union is ServerEvent and value.get("default") is not None)
+                ]
         definitions |= schema.pop("$defs") | {name: schema}
-    for definition in definitions.values():
-        # The models give `type` a default, but on the wire it is always there.
-        if "type" in definition.get("properties", {}):
-            definition["required"] = ["type", *definition.get("required", [])]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "voice-companion protocol 1",
@@ -75,3 +83,4 @@ def _type(schema: Schema) -> str:
 if __name__ == "__main__":
     for file_name, text in files().items():
         Path(sys.argv[1], file_name).write_text(text, "utf-8")
+    PACKAGE_TYPES.write_text(typescript(), "utf-8")

@@ -8,10 +8,11 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from voice_companion.core.emotion import USUAL_INTENSITY, Emotion, Source
 from voice_companion.core.errors import Code
 from voice_companion.core.history import NoticeKind, Status
+from voice_companion.core.opus import Codec
 from voice_companion.core.speech import SAMPLE_RATE, Mouth, Word
 
 AUDIO_HEADER = struct.Struct("<II")
-"""Turn and chunk index, ahead of the PCM in each binary frame."""
+"""Turn and chunk index, ahead of the PCM or the Opus packet in each binary frame."""
 
 
 class Event(BaseModel):
@@ -33,6 +34,8 @@ class Ready(Event):
     persona: str
     name: str
     listens: bool
+    input_codec: Codec = "pcm"
+    output_codec: Codec = "pcm"
 
 
 class SpeechStarted(Event):
