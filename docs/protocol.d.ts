@@ -28,6 +28,8 @@ export interface Hello {
   audio?: boolean;
   listen?: "auto" | "push";
   input_sample_rate?: number;
+  input_codec?: "pcm" | "opus";
+  output_codec?: "pcm" | "opus";
   resumable?: boolean;
   resume?: ResumePoint;
   tools?: ClientTool[];
@@ -107,8 +109,8 @@ export interface EmotionEvent {
   request_id?: string;
   type: "emotion";
   emotion: Emotion;
-  name?: string;
-  intensity?: number;
+  name: string;
+  intensity: number;
   source: "tag" | "alias" | "inferred" | "default";
 }
 
@@ -117,7 +119,7 @@ export interface Error {
   type: "error";
   code: "bad_message" | "unknown_event" | "hello_required" | "empty_text" | "text_too_long" | "too_large" | "unknown_persona" | "duplicate_request" | "cannot_resume" | "nothing_to_answer" | "not_found" | "memory_off" | "erased" | "bad_image" | "quota_exceeded" | "no_sight" | "bad_audio" | "unsupported_rate" | "audio_too_fast" | "utterance_too_long" | "stt_off" | "stt_failed" | "llm_failed" | "llm_timeout" | "empty_reply" | "context_overflow" | "content_filter" | "hook_failed" | "unknown_call" | "too_many_steps" | "tts_failed" | "no_voice" | "unauthorized" | "forbidden" | "token_expired" | "rate_limited" | "too_many_connections" | "overloaded" | "taken_over" | "shutting_down" | "unavailable" | "internal" | string;
   message: string;
-  fatal?: boolean;
+  fatal: boolean;
   retry_after_ms?: number;
   turn?: number;
   request_id?: string;
@@ -155,12 +157,14 @@ export interface Pause {
 /** The answer to `hello`. */
 export interface Ready {
   type: "ready";
-  protocol?: 1;
+  protocol: 1;
   conversation_id: string;
-  sample_rate?: number;
+  sample_rate: number;
   persona: string;
   name: string;
   listens: boolean;
+  input_codec: "pcm" | "opus";
+  output_codec: "pcm" | "opus";
 }
 
 /** It was no interruption: play on. */
@@ -177,9 +181,9 @@ export interface Sentence {
   type: "sentence";
   index: number;
   text: string;
-  emotion?: Emotion;
-  name?: string;
-  intensity?: number;
+  emotion: Emotion;
+  name: string;
+  intensity: number;
 }
 
 /** The user began to speak. */

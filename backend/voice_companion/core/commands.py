@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from voice_companion.core.opus import Codec
 from voice_companion.core.tools import ToolSpec
 
 
@@ -20,6 +21,8 @@ class SessionOptions:
     audio: bool = True
     push_to_talk: bool = False
     input_sample_rate: int = 16_000
+    input_codec: Codec = "pcm"
+    output_codec: Codec = "pcm"
     resumable: bool = False
     resume: tuple[int, int] | None = None
     """A turn, and its first chunk that was not wholly played."""

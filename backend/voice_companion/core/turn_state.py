@@ -15,6 +15,7 @@ from voice_companion.core import turn_signals as s
 from voice_companion.core.emotion import NO_FEELING, Feeling
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory.provenance import Source
+from voice_companion.core.packet_fitting import PacketFitter
 from voice_companion.core.playback import Playback
 from voice_companion.core.ports.store import StillPlaying, TurnRecord
 from voice_companion.core.reply import Chunk, Text
@@ -61,6 +62,8 @@ class TurnRules:
     """How long it waits for a client that lost its connection, if it does."""
     keeps_audio: bool = False
     """So that its echo can be told from speech."""
+    in_packets: bool = False
+    """Its audio is sent as Opus."""
 
 
 class TurnState:
@@ -81,6 +84,7 @@ class TurnState:
         self.playback = Playback()
         self.pcm = bytearray()
         self._rules = rules
+        self._fitter = PacketFitter() if rules.in_packets else None
         self._felt = NO_FEELING
         self._sources: list[Source] = []
         self._since = self._stopped_at = 0.0
@@ -119,7 +123,8 @@ class TurnState:
             case s.Delivered(event):
                 return self._delivered(event, now)
             case s.VoiceMade(index, piece):
-                return self._voice_made(index, piece, now)
+                fitted = self._fitter.feed(piece) if self._fitter else piece
+                return self._voice_made(index, fitted, now)
             case s.Wrote(part):
                 return self._wrote(part, now)
             case s.VoiceBegan(index):
@@ -129,7 +134,9 @@ class TurnState:
                 return self._queue(events.SentenceBegan(self.id, index, text, feeling))
             case s.VoiceEnded(index, fault):
                 self._voiced, self._voice_fault = index + 1, fault or self._voice_fault
-                return self._queue(events.SentenceEnded(self.id, index))
+                silence = self._fitter.close() if self._fitter else b""
+                padding = self._voice_made(index, silence, now) if silence else []
+                return padding + self._queue(events.SentenceEnded(self.id, index))
             case s.AskedClient(call_id, name, arguments):
                 return self._queue(events.ToolRequested(self.id, call_id, name, arguments))
             case s.WritingEnded(fault):

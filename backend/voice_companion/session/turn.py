@@ -271,6 +271,7 @@ def _rules(scope: SessionScope) -> TurnRules:
     return TurnRules(
         resume_s=services.settings.resume_s if options.resumable else None,
         keeps_audio=services.transcriber is not None and not options.push_to_talk,
+        in_packets=options.output_codec == "opus",
     )
 
 

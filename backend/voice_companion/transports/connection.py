@@ -14,7 +14,6 @@ from voice_companion.logs import describe
 from voice_companion.session.outbox import Outbox
 from voice_companion.session.services import Services
 from voice_companion.session.session import Session
-from voice_companion.transports.frames import MAX_FRAME_BYTES
 
 GOODBYE_S = 2
 FRAMES_IN_A_ROW = 16
@@ -87,10 +86,6 @@ class SocketConnection(ABC):
         if message["type"] == "websocket.disconnect":
             raise WebSocketDisconnect
         frame: str | bytes = message["bytes"] if message.get("text") is None else message["text"]
-        if len(frame) > MAX_FRAME_BYTES:
-            # The server of an app that mounts this one may allow larger frames.
-            await self._socket.close(1009)
-            raise WebSocketDisconnect
         return frame
 
     async def _write(self) -> None:
