@@ -50,6 +50,9 @@ def parser() -> argparse.ArgumentParser:
     persona.add_argument("action", choices=["import"])
     persona.add_argument("file", type=Path, help="a Character Card: JSON, PNG or .charx")
 
+    backup = commands.add_parser("backup", help="copy the SQLite store and the personas")
+    backup.add_argument("folder", type=Path, help="a new one; it becomes a whole data folder")
+
     move = commands.add_parser("move", help="copy a SQLite store into PostgreSQL")
     move.add_argument("--source", type=Path, metavar="FILE", help="default: the data folder's")
     move.add_argument("--to", metavar="URL", help="default: COMPANION_DATABASE_URL")
@@ -91,7 +94,7 @@ def _dispatch(args: argparse.Namespace, settings: Settings) -> None:
             from voice_companion.cli import admin
 
             commands = {"token": admin.token, "persona": admin.import_persona, "move": admin.move}
-            commands[args.command](settings, args)
+            (commands | {"backup": admin.backup})[args.command](settings, args)
 
 
 def _run(work: Coroutine[Any, Any, int | None]) -> None:

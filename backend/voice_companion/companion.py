@@ -46,6 +46,8 @@ class _Running:
 class Companion:
     """Mount `app` under any prefix, and run `lifespan` for as long as it should serve."""
 
+    _is_guest = False
+
     def __init__(
         self,
         settings: Settings | None = None,
@@ -112,7 +114,14 @@ class Companion:
         async with AsyncExitStack() as stack:
             stack.enter_context(logs.showing_content(settings.log_content))
             hooks = replace(self._hooks, timeout_s=settings.hook_timeout_s)
-            opening = open_node(settings, hooks, self._own, self._tools, signs_in=self.signs_in)
+            opening = open_node(
+                settings,
+                hooks,
+                self._own,
+                self._tools,
+                signs_in=self.signs_in,
+                is_guest=self._is_guest,
+            )
             node = await stack.enter_async_context(opening)
             sign_in = await stack.enter_async_context(open_sign_in(settings, self._authenticate))
             stack.enter_context(draining_on_signals(self.drain))
@@ -158,6 +167,12 @@ class Companion:
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._running.site if self._running else refusal(Fault("unavailable", _NOT_RUNNING))
         await app(scope, receive, send)
+
+
+class Guest(Companion):
+    """Serves one command, and so may share a SQLite store with a server."""
+
+    _is_guest = True
 
 
 @asynccontextmanager

@@ -48,7 +48,9 @@ _ENGINE_ERRORS = _counter("engine_errors", "Failed calls to an engine", "engine"
 _TOKENS = _counter("tokens", "Tokens of the chat model", "direction", "purpose", "estimated")
 _AUDIO = _counter("audio_seconds", "Audio spoken and transcribed", "direction")
 _TOOL_CALLS = _counter("tool_calls", "Calls that models made to tools", "outcome")
+_JOB_DEATHS = _counter("job_restarts", "Background jobs that died and were restarted", "job")
 _SESSIONS = Gauge("companion_open_sessions", "Open sessions", registry=_REGISTRY)
+_HEALTHY = Gauge("companion_healthy", "1 while the health checks pass", registry=_REGISTRY)
 _TASKS = Gauge("companion_tasks", "Live asyncio tasks", registry=_REGISTRY)
 
 
@@ -85,6 +87,10 @@ def tool_called(outcome: str) -> None:
     _TOOL_CALLS.labels(outcome).inc()
 
 
+def job_died(job: str) -> None:
+    _JOB_DEATHS.labels(job).inc()
+
+
 def used(usage: Usage) -> None:
     kind = (usage.purpose, str(usage.estimated).lower())
     _TOKENS.labels("input", *kind).inc(usage.input_tokens)
@@ -95,6 +101,10 @@ def used(usage: Usage) -> None:
 
 def session_open() -> AbstractContextManager[object]:
     return _SESSIONS.track_inprogress()
+
+
+def health_checked(is_healthy: bool) -> None:
+    _HEALTHY.set(is_healthy)
 
 
 def tasks_counted(count: int) -> None:

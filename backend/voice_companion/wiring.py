@@ -1,13 +1,12 @@
 """The one place that wires engines, storage and conversations together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from loguru import logger
+from sqlalchemy import URL
 
 from voice_companion.core.errors import StartupError
 from voice_companion.core.notices import Notices
@@ -29,7 +28,6 @@ from voice_companion.engines.stt import open_recogniser
 from voice_companion.engines.time_zones import countries_by_zone
 from voice_companion.engines.tts import open_voices
 from voice_companion.hooks import Hooks
-from voice_companion.logs import describe
 from voice_companion.memory.album import Album
 from voice_companion.memory.archive import Archive
 from voice_companion.memory.outreach import Outreach
@@ -38,6 +36,7 @@ from voice_companion.node.admission import Admission
 from voice_companion.node.alarms import Alarms
 from voice_companion.node.prompter import Prompter
 from voice_companion.node.registry import SessionRegistry
+from voice_companion.node.supervisor import Supervisor
 from voice_companion.node.upkeep import Upkeep
 from voice_companion.personas import load_personas
 from voice_companion.personas.own import OwnPersonas, voices_of
@@ -55,7 +54,9 @@ from voice_companion.settings import REMOTE_HISTORY_TOKENS, Settings
 from voice_companion.storage.conversations import SqlConversations
 from voice_companion.storage.cues import SqlCues
 from voice_companion.storage.database import Database, locate
+from voice_companion.storage.health import StoreHealth
 from voice_companion.storage.memory import SqlMemoryStore
+from voice_companion.storage.ownership import is_served, owning
 from voice_companion.storage.personas import SqlPersonas
 from voice_companion.storage.pictures import SqlPictures
 from voice_companion.storage.reminders import SqlReminders
@@ -82,7 +83,13 @@ async def open_llm_service(settings: Settings) -> AsyncIterator[LLMService]:
 
 @asynccontextmanager
 async def open_node(
-    settings: Settings, hooks: Hooks, own: OwnEngines, functions: ToolSource, *, signs_in: bool
+    settings: Settings,
+    hooks: Hooks,
+    own: OwnEngines,
+    functions: ToolSource,
+    *,
+    signs_in: bool,
+    is_guest: bool,
 ) -> AsyncIterator[Node]:
     """Everything loaded, with its background work running. Raises `StartupError`."""
     # Together and first, so that no engine is downloaded for a start that will fail.
@@ -95,6 +102,9 @@ async def open_node(
     countries = await asyncio.to_thread(countries_by_zone)
     notices = Notices(settings.helplines, settings.region, countries)
     async with AsyncExitStack() as stack:
+        # Servers that Redis joins take conversations over from each other, and lose nothing.
+        if not (is_guest or settings.redis_url):
+            await stack.enter_async_context(owning(_store_url(settings)))
         stack.push_async_callback((database := await open_store(settings)).close)
         stack.push_async_callback((cluster := await open_cluster(settings)).aclose)
         synthesizer = await open_synthesizer(settings, stack, own.tts)
@@ -115,7 +125,9 @@ async def open_node(
         reminders, webhook = SqlReminders(database), _webhook(settings, stack)
         risk = await open_risk_classifier(stack)
         tools = [functions, _reminder_tools(settings, reminders, memories, risk)]
-        tools += await _mcp(settings, stack, tools)
+        jobs = Supervisor()
+        stack.push_async_callback(jobs.aclose)
+        tools += await _mcp(settings, jobs, tools)
         album = Album(SqlPictures(database, settings.pictures_mb))
         descriptions = Descriptions(album.store, SmolVlm(settings.llm_threads))
         stack.push_async_callback(descriptions.aclose)
@@ -146,17 +158,27 @@ async def open_node(
             reminders=reminders,
             prompter=Prompter(SqlCues(database), registry),
         )
-        upkeep = Upkeep(services)
+        upkeep = Upkeep(services, store_health := StoreHealth(database), jobs)
         await upkeep.warm()
-        jobs = [registry.run(), admission.watch(), upkeep.run(), album.run()]
-        jobs.append(Alarms(reminders, registry, webhook).run())
+        # Once more, so that the jobs stop before anything that they use.
+        stack.push_async_callback(jobs.aclose)
+        jobs.start("registry", registry.run)
+        jobs.start("load", admission.watch)
+        jobs.start("upkeep", upkeep.run)
+        jobs.start("pictures", album.run)
         if synthesizer:
             first = sorted(personas, key=lambda name: name != settings.persona)
-            jobs.append(synthesizer.maintain([personas[name] for name in first], admission.idle))
+            voices = partial(synthesizer.maintain, [personas[n] for n in first], admission.idle)
+            jobs.start("voices", voices, is_vital=False)
         if memory:
-            outreach = Outreach(memories, partial(registry.tell, signal="greet"), webhook)
-            jobs += [memory.run(), outreach.run()]
-        await stack.enter_async_context(_running(jobs))
+            jobs.start("memory", memory.run)
+        # A guest cannot reach the server's sockets, and would take their users for absent.
+        if not (is_guest and await is_served(database.engine.url)):
+            jobs.start("scan", store_health.scan)
+            jobs.start("reminders", Alarms(reminders, registry, webhook).run)
+            if memory:
+                outreach = Outreach(memories, partial(registry.tell, signal="greet"), webhook)
+                jobs.start("follow-ups", outreach.run)
         yield Node(services, Archive(memories, memory, album), upkeep)
 
 
@@ -168,8 +190,12 @@ def personas_of(settings: Settings) -> dict[str, Persona]:
 
 
 async def open_store(settings: Settings) -> Database:
+    return await open_database(_store_url(settings))
+
+
+def _store_url(settings: Settings) -> URL:
     url = settings.database_url.get_secret_value() if settings.database_url else None
-    return await open_database(locate(url, settings.data_dir))
+    return locate(url, settings.data_dir)
 
 
 async def open_synthesizer(
@@ -267,7 +293,7 @@ def _reminder_tools(
 
 
 async def _mcp(
-    settings: Settings, stack: AsyncExitStack, others: Sequence[ToolSource]
+    settings: Settings, jobs: Supervisor, others: Sequence[ToolSource]
 ) -> list[ToolSource]:
     if settings.mcp_config is None:
         return []
@@ -276,7 +302,7 @@ async def _mcp(
 
     taken = [spec.name for source in others for spec in source.specs()]
     servers = McpTools(await asyncio.to_thread(read_servers, settings.mcp_config), taken)
-    await stack.enter_async_context(_running([servers.run()]))
+    jobs.start("mcp", servers.run)
     await servers.settled()
     return [servers]
 
@@ -289,22 +315,3 @@ def _webhook(settings: Settings, stack: AsyncExitStack) -> Notifier | None:
     webhook = Webhook(settings.webhook_url, settings.webhook_secret.get_secret_value())
     stack.push_async_callback(webhook.aclose)
     return webhook
-
-
-@asynccontextmanager
-async def _running(jobs: Sequence[Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
-    """Unlike in a task group, a job that fails takes no conversation down with it."""
-
-    def report(task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()):
-            logger.error("A background job stopped: {}", describe(error))
-
-    tasks = [asyncio.create_task(job) for job in jobs]
-    for task in tasks:
-        task.add_done_callback(report)
-    try:
-        yield
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)

@@ -9,6 +9,7 @@ from tests.session.listening import sounds
 from tests.standins.chat import calls, fails
 from tests.standins.transcription import TranscriptionStandIn
 from tests.tools.prompts import results
+from voice_companion.companion import Guest
 
 ORDER = calls(("order", {"item": "roses"}))
 
@@ -87,7 +88,7 @@ async def test_a_retry_and_regenerate_do_not_run_it_again_and_export_keeps_it(se
 
 
 async def test_a_call_outlasts_kill_9_and_is_not_made_again(tmp_path):
-    async with running(data_dir=tmp_path) as server:
+    async with running(Guest, data_dir=tmp_path) as server:
         settings = standing_in(server.chat, server.speech) | {"data_dir": tmp_path}
         server.chat.then(ORDER, ORDER)
         hello = {"conversation_id": "c", "resumable": True, "tools": [{"name": "order"}]}

@@ -1,6 +1,7 @@
-"""`companion token`, `companion persona import` and `companion move`."""
+"""`companion token`, `persona import`, `backup` and `move`."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from voice_companion.core.errors import StartupError
 from voice_companion.settings import Settings
@@ -26,6 +27,29 @@ def import_persona(settings: Settings, args: Namespace) -> None:
     for field, why in left_out.items():
         print(f"Left out: {field} ({why})")
     print(f"Wrote {written}. Restart the server, then ask for the persona {written.stem}.")
+
+
+def backup(settings: Settings, args: Namespace) -> None:
+    from voice_companion.personas.files import persona_files
+    from voice_companion.storage.backup import back_up
+    from voice_companion.storage.database import FILE_NAME, locate
+
+    source = settings.data_dir / FILE_NAME
+    if settings.database_url:
+        url = locate(settings.database_url.get_secret_value(), settings.data_dir)
+        if url.get_backend_name() != "sqlite":
+            raise StartupError(
+                "COMPANION_DATABASE_URL: PostgreSQL has a backup of its own, which is also safe "
+                'while serving: pg_dump --format custom --file FILE "$COMPANION_DATABASE_URL". '
+                f"Keep {settings.personas_folder} with it. Nothing was copied."
+            )
+        source = Path(str(url.database))
+    personas = persona_files(settings.personas_folder)
+    back_up(source, personas, args.folder)
+    print(
+        f"Copied the store and {len(personas)} persona files to {args.folder}. "
+        "To restore them, serve with a copy of it as COMPANION_DATA_DIR."
+    )
 
 
 def move(settings: Settings, args: Namespace) -> None:

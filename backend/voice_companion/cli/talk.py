@@ -96,6 +96,7 @@ async def _client(settings: Settings, args: Namespace, *, audio: bool) -> AsyncI
         url, token = args.url, args.token
         if url is None:
             from voice_companion.cli.server import serving
+            from voice_companion.companion import Guest
             from voice_companion.http.auth import issue, own_claims
 
             changes: dict[str, object] = {"stt": "none", "tts": settings.tts if audio else "none"}
@@ -103,7 +104,7 @@ async def _client(settings: Settings, args: Namespace, *, audio: bool) -> AsyncI
                 # Only the service can make its tokens, and this server is for one command.
                 changes["auth_secret"] = SecretStr(secrets.token_hex())
             settings = settings.model_copy(update=changes)
-            url = await stack.enter_async_context(serving(settings, "127.0.0.1", 0))
+            url = await stack.enter_async_context(serving(settings, "127.0.0.1", 0, Guest))
             if settings.auth_secret and not token:
                 user = args.user or LOCAL_USER
                 token = issue(settings.auth_secret, user, 86400, **own_claims(settings))

@@ -336,6 +336,8 @@ class TurnState:
         if closed.hook_fault and self.end == "completed":
             self.fault = closed.hook_fault
             return self._end("failed", now)
+        if closed.store_fault and self.end == "completed":
+            self.end = "failed"
         if self._closing:
             return []
         faults, self._untold = self._untold, []

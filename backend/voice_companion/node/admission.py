@@ -26,6 +26,10 @@ class Admission:
     def has_room(self) -> bool:
         return self._writing < self._max_turns and self._lag_s < MOST_LAG_S
 
+    @property
+    def is_idle(self) -> bool:
+        return self._idle.is_set()
+
     def admit(self) -> None:
         if not self.has_room:
             # Spread out, so that the refused don't all come back at once.

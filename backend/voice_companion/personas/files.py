@@ -50,6 +50,11 @@ def import_card(path: Path, folder: Path) -> tuple[Path, dict[str, str]]:
     return target, imported.left_out
 
 
+def persona_files(folder: Path) -> list[Path]:
+    """Those that are loaded."""
+    return list(_listing(folder).values())
+
+
 def read(path: Path) -> Persona:
     """Raises a `StartupError` that names the file and the field."""
     return _read(path).persona

@@ -215,10 +215,11 @@ class Turn:
         give_up_at, waits_s = time.monotonic() + sum(STORE_RETRIES_S), iter(STORE_RETRIES_S)
         while True:
             try:
-                await self._scope.services.store.save(self.key, record)
+                await self._scope.services.store.save(self.key, record, for_done=self.state.running)
                 return None
             except Fault as fault:
-                if (wait_s := next(waits_s, None)) is None or time.monotonic() > give_up_at:
+                wait_s = next(waits_s, None) if fault.retry_after_s else None
+                if wait_s is None or time.monotonic() > give_up_at:
                     return Fault(fault.code, f"Not stored. {fault.message}")
                 await asyncio.sleep(wait_s)
 

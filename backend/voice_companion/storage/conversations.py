@@ -141,7 +141,7 @@ class SqlConversations:
             filtered = before is not None and before.status == "filtered"
             return Begun(key, History(window, row.summary), said, filtered)
 
-        return await self._db.write(work)
+        return await self._db.write(work, synced=False)
 
     async def append(self, address: Address, persona: str, text: str) -> None:
         await self._add(address, persona, {"role": "user", "text": text, "status": "interrupted"})
@@ -156,12 +156,11 @@ class SqlConversations:
         moved = update(conversations).where(_ADDRESSED, c.window_start < start)
         values = _named(address) | {"window_start": start}
         values |= {"summary": "", "summarized_to": start} if afresh else {}
-        await self._db.write(lambda db: db.execute(moved, values).rowcount)
+        await self._db.write(lambda db: db.execute(moved, values).rowcount, synced=False)
 
-    async def save(self, key: TurnKey, record: TurnRecord) -> bool:
-        saved = await self._db.write(
-            partial(turn_rows.save, key=key, record=record, node=self._node)
-        )
+    async def save(self, key: TurnKey, record: TurnRecord, *, for_done: bool = False) -> bool:
+        work = turn_rows.save_for_done if for_done else turn_rows.save
+        saved = await self._db.write(lambda db: work(db, key, record, self._node), synced=for_done)
         if saved and saved.replaced:
             await removal.remove_echoes(self._db, saved.user, saved.replaced)
         return saved is not None
@@ -172,7 +171,7 @@ class SqlConversations:
         return await self._db.write(lambda db: tool_steps.begin(db, key, uses, since, self._node))
 
     async def end_tool(self, step: StepKey, use: ToolUse) -> None:
-        await self._db.write(lambda db: tool_steps.end(db, step, use))
+        await self._db.write(lambda db: tool_steps.end(db, step, use), synced=False)
 
     async def turn(self, address: Address, request_id: str | None = None) -> StoredTurn | None:
         def work(db: Connection) -> StoredTurn | None:
@@ -205,7 +204,8 @@ class SqlConversations:
         values: dict[str, Any] = {"of": turn.key.conversation, "n": turn.key.number}
         values |= {"status": "running", "node": self._node, "resume_by": None}
         values |= {"settle_at": time.time() + turn_rows.ABANDONED_AFTER_S}
-        return bool(await self._db.write(lambda db: db.execute(unchanged, values).rowcount))
+        taken = self._db.write(lambda db: db.execute(unchanged, values).rowcount, synced=False)
+        return bool(await taken)
 
     async def settle_due(self) -> None:
         due = t.settle_at < time.time()
@@ -224,7 +224,7 @@ class SqlConversations:
             row = db.execute(self._touch, _opening(address, persona, 0)).one()
             add_item(db, row.key, address.user, values | {"persona": persona})
 
-        await self._db.write(work)
+        await self._db.write(work, synced=False)
 
 
 def find_conversation(db: Connection, address: Address) -> AnyRow | None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, select, update
 
 from voice_companion.core import language
+from voice_companion.core.errors import Fault
 from voice_companion.core.history import Message, Status
 from voice_companion.core.memory.memories import Said
 from voice_companion.core.ports.store import TurnKey, TurnRecord
@@ -87,6 +88,23 @@ def save(db: Connection, key: TurnKey, record: TurnRecord, node: str) -> Saved |
     if record.status == "filtered":
         _hide_unanswered(db, key, turn.answers)
     return Saved(owner.user_id, replaced)
+
+
+def save_for_done(db: Connection, key: TurnKey, record: TurnRecord, node: str) -> Saved | None:
+    """Raises `Fault` where the client would be told of a turn that the store does not hold."""
+    if saved := save(db, key, record, node):
+        return saved
+    last_turn = db.scalar(select(c.last_turn).where(c.key == key.conversation))
+    # PostgreSQL syncs only for a transaction that has written, and the input is yet to be synced.
+    at = {"of": key.conversation, "n": key.number}
+    is_there = db.execute(UPDATE_TURN.values(node=t.node), at).rowcount
+    was_deleted = last_turn is None and key.number > 1
+    if not (is_there or was_deleted or db.dialect.name == "sqlite"):
+        # A crash of PostgreSQL takes back its last unsynced commits, while this node runs on.
+        raise Fault("unavailable", "The database no longer has this turn.")
+    if record.status == "completed" and (last_turn or 0) > key.number:
+        raise Fault("unavailable", "The conversation has moved on, on another server.")
+    return None
 
 
 def settle(db: Connection, turn: AnyRow) -> None:

@@ -18,6 +18,7 @@ _PHANTOM = re.compile(
     r"you|(?i:(?:a[ht]?[- ,]*)?choo+|ahem|(?:coughs?\W*)+|thank(?:s| you) for watching)\W*"
     r"|(?i:.*amara\.org.*|subtitles by .*)|.*(?:请不吝点赞|字幕由).*|[谢感]谢(?:大家)?[观收]看\W*"
 )
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 _NARROW_MARK = re.compile(rf"(?<=[{HAN}])([,?!]) ?")
 _CLOSERS = "\"'”’」』 "
 
@@ -54,7 +55,7 @@ _BACKCHANNEL = re.compile(
 
 def spoken(text: str) -> str:
     """A recogniser's text without its notes on other sounds; empty if no word is left."""
-    text = " ".join(_SOUND.sub(" ", text).split()).lstrip("- ")
+    text = " ".join(_SOUND.sub(" ", _NOT_TEXT.sub("", text)).split()).lstrip("- ")
     text = _NARROW_MARK.sub(lambda found: "，？！"[",?!".index(found[1])], text)
     return text if _WORD.search(text) and not _PHANTOM.fullmatch(text) else ""
 

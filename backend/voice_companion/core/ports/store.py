@@ -150,8 +150,11 @@ class ConversationStore(Protocol):
     async def move_window(self, address: Address, start: int, *, afresh: bool = False) -> None:
         """With `afresh`, no summary of what came before stands in the prompt either."""
 
-    async def save(self, key: TurnKey, record: TurnRecord) -> bool:
-        """False, storing nothing, if a later turn has begun or another node has taken this one."""
+    async def save(self, key: TurnKey, record: TurnRecord, *, for_done: bool = False) -> bool:
+        """False, storing nothing, if a later turn has begun or another node has taken this one.
+
+        `for_done` waits until the whole turn is on disk, and raises if a finished reply is lost.
+        """
 
     async def begin_tools(
         self, key: TurnKey, uses: Sequence[ToolUse], since: float

@@ -37,7 +37,9 @@ class McpTools:
         self._specs: list[ToolSpec] = []
 
     async def run(self) -> None:
-        await asyncio.gather(*(server.run() for server in self._servers))
+        async with asyncio.TaskGroup() as tasks:
+            for server in self._servers:
+                tasks.create_task(server.run())
 
     async def settled(self) -> None:
         with suppress(TimeoutError):

@@ -121,7 +121,7 @@ class SqlEntries:
             return {said.key: (said.text, entry_of(said.key, said.key, said)) for said in waiting}
 
         if made := await self._db.read(read):
-            await self._db.write(partial(_index, user=user, made=made))
+            await self._db.write(partial(_index, user=user, made=made), synced=False)
         return len(made) == INDEX_BATCH
 
     async def unembedded(self, user: str, limit: int) -> Mapping[int, str]:

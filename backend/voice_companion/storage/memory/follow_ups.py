@@ -46,7 +46,7 @@ class SqlFollowUps:
             return FollowUp(*row)
 
         waits = await self._db.read(lambda db: db.execute(due).first())
-        return await self._db.write(work) if waits else None
+        return await self._db.write(work, synced=False) if waits else None
 
     async def settle(self, user: str, follow_up_id: str, now: float, outcome: Outcome) -> None:
         def work(db: Connection) -> None:
