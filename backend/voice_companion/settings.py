@@ -165,6 +165,9 @@ class Settings(BaseSettings):
     allowed_origins: Origins = []
     turns_per_minute: Count = 120
     connections_per_user: Count | None = None
+    requests_per_minute: Count | None = None
+    requests_at_once: Count | None = None
+    storage_mb: Count | None = None
     max_sessions: Count = 2000
     max_turns: Count | None = None
     pictures_mb: Count = 16

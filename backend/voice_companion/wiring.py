@@ -34,6 +34,7 @@ from voice_companion.memory.outreach import Outreach
 from voice_companion.memory.service import Memory
 from voice_companion.node.admission import Admission
 from voice_companion.node.alarms import Alarms
+from voice_companion.node.limits import UserLimits
 from voice_companion.node.prompter import Prompter
 from voice_companion.node.registry import SessionRegistry
 from voice_companion.node.supervisor import Supervisor
@@ -62,6 +63,7 @@ from voice_companion.storage.pictures import SqlPictures
 from voice_companion.storage.reminders import SqlReminders
 from voice_companion.storage.schema import open_database
 from voice_companion.storage.transcripts import SqlTranscripts
+from voice_companion.storage.usage import SqlUsage
 
 EMBEDDED_TURNS, REMOTE_TURNS = 8, 256
 ONLINE_CONNECTIONS_PER_USER = 16
@@ -140,6 +142,9 @@ async def open_node(
             cluster=cluster,
             registry=registry,
             admission=admission,
+            limits=UserLimits.of(
+                settings, cluster, admission, SqlUsage(database).measure, signs_in=signs_in
+            ),
             hooks=hooks,
             llm=llm,
             synthesizer=synthesizer,

@@ -66,7 +66,7 @@ async def quality(node, options):
         shares = defaultdict(list)
         for sample in samples:
             for question, evidence in questions(sample):
-                found = await node.memory.search(sample["sample_id"], question, 10)
+                found = await node.found(sample["sample_id"], question, 10)
                 share = len(evidence & {item.message_id for item in found}) / len(evidence)
                 shares[sample["sample_id"]].append(share)
         every = list(itertools.chain(*shares.values()))

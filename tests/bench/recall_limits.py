@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 from tests.memory import labelled
-from tests.memory.rig import upload
+from tests.memory.rig import download, upload
 from voice_companion.core.memory import model_json, topics
 from voice_companion.core.memory.lessons import Lesson, Reading, Talk
 from voice_companion.core.memory.memories import Said, entry_of
@@ -116,7 +116,7 @@ async def file():
         archive = Archive(store := SqlMemoryStore(database), None, Album(SqlPictures(database, 16)))
         await timed("import", upload(archive, "ann", largest_file()))
         await timed("index by words", index())
-        print(len(await timed("export", archive.export("ann"))) >> 20, "MiB")
+        print(len(await timed("export", download(archive, "ann"))) >> 20, "MiB")
         await timed("forget one", store.control.forget("ann", "m5000"))
         await timed("erase another user", archive.erase("bob"))
         await timed("erase", archive.erase("ann"))

@@ -80,7 +80,10 @@ class Node:
         )
 
     async def search(self, text, user="ann", limit=50):
-        return [item.text for item in await self.memory.search(user, text, limit)]
+        return [item.text for item in await self.found(user, text, limit)]
+
+    async def found(self, user, text, limit):
+        return [item async for page in self.memory.search(user, text, limit) for item in page]
 
     async def notes(self, user="ann"):
         return {note.text: note for note in await self.memory.notes(user, 100)}
@@ -91,7 +94,11 @@ class Node:
         return " ".join([history.summary, *(message.text for message in history.messages)])
 
     async def export(self, user="ann"):
-        return json.loads(await self.archive.export(user))
+        return json.loads(await download(self.archive, user))
+
+
+async def download(archive, user):
+    return b"".join([part async for part in archive.export(user)])
 
 
 async def upload(archive, user, body):

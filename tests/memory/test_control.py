@@ -37,7 +37,7 @@ async def test_a_deleted_fact_is_gone_from_everywhere_but_the_transcript(node, e
     assert "Biscuit" not in await reachable(other, "one", "two")
     assert list(await node.notes()) == ["I live in Lyon."]
     assert "It rained today." in await node.prompt()
-    assert DOG in (await SqlTranscripts(node.database).items(Address("ann", "one")))[0].text
+    assert DOG in (await SqlTranscripts(node.database).items(Address("ann", "one"), 100))[0].text
     assert not await node.memory.forget("ann", fact.id)
 
 
@@ -143,7 +143,7 @@ async def test_a_correction_is_recalled_in_place_of_what_was_said(node, learned)
     await node.talk(DOG, "Biscuit is a sweet name for a dog!")
     if learned:
         await node.settle()
-    wrong = next(item for item in await node.memory.search("ann", DOG, 5) if item.text == DOG)
+    wrong = next(item for item in await node.found("ann", DOG, 5) if item.text == DOG)
     await node.memory.correct("ann", wrong.id, "My dog is called Waffle.")
     await node.settle()
     assert list(await node.notes()) == ["My dog is called Waffle."]

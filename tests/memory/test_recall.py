@@ -76,7 +76,7 @@ async def test_no_user_gets_another_users_memory(node):
     await node.talk("I have a cat named Pickle.", user="bob")
     await node.settle()
     assert "Biscuit" not in str(await node.search("beagle Biscuit", "bob"))
-    for item in await node.memory.search("ann", "Biscuit", 10):
+    for item in await node.found("ann", "Biscuit", 10):
         assert not await node.memory.forget("bob", item.id)
         assert not await node.memory.correct("bob", item.id, "Mine now.")
     assert await node.recall("What's my dog called?") == [DOG]
@@ -175,7 +175,7 @@ async def test_an_index_over_its_size_keeps_the_newest_messages(lone, monkeypatc
         {"role": "user", "text": f"Note {n % 3}", "id": n, "created_at": 1e9 + n} for n in range(99)
     ]
     await lone.put([{"id": "all", "messages": told}])
-    kept = sorted(int(item.message_id) for item in await lone.memory.search("ann", "note", 99))
+    kept = sorted(int(item.message_id) for item in await lone.found("ann", "note", 99))
     assert 10 < len(kept) < 60
     assert kept == list(range(99 - len(kept), 99))
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.memory.rig import lesson, upload
+from tests.memory.rig import download, lesson, upload
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory.provenance import Source
 from voice_companion.core.ports.store import Address, NewTurn, TurnRecord
@@ -37,14 +37,14 @@ async def a_full_life(node):
 
 async def test_an_export_imports_again_unchanged(node):
     await a_full_life(node)
-    exported = await node.archive.export("ann")
+    exported = await download(node.archive, "ann")
     for part in (b'"forgotten"', b'"outdated"', b'"sources"', b'"title"', b'"due_at"', b"Tokyo"):
         assert part in exported
     await node.archive.erase("ann")
     for user in ("ann", "bob", "ann"):
         await upload(node.archive, user, exported)
         await node.settle()
-        assert await node.archive.export(user) == exported
+        assert await download(node.archive, user) == exported
         assert await node.recall("Where do I live?", user) == ["I moved to Berlin."]
         assert "peanuts" not in str(await node.search("peanuts", user))
 
@@ -52,7 +52,7 @@ async def test_an_export_imports_again_unchanged(node):
 async def test_an_older_export_does_not_bring_back_what_was_deleted_since(lone):
     await lone.talk(DOG)
     await lone.settle()
-    older = await lone.archive.export("ann")
+    older = await download(lone.archive, "ann")
     await lone.memory.forget("ann", (await lone.notes())[DOG].id)
     await upload(lone.archive, "ann", older)
     await lone.settle()
@@ -62,9 +62,9 @@ async def test_an_older_export_does_not_bring_back_what_was_deleted_since(lone):
 async def test_a_newer_export_carries_its_deletions_along(lone):
     await lone.talk(DOG)
     await lone.settle()
-    await upload(lone.archive, "bob", await lone.archive.export("ann"))
+    await upload(lone.archive, "bob", await download(lone.archive, "ann"))
     await lone.memory.forget("ann", (await lone.notes())[DOG].id)
-    await upload(lone.archive, "bob", await lone.archive.export("ann"))
+    await upload(lone.archive, "bob", await download(lone.archive, "ann"))
     assert await lone.search("Biscuit", "bob") == []
 
 
@@ -72,7 +72,7 @@ async def test_an_import_is_searchable_by_meaning_when_it_returns(node):
     body = file({"id": "a", "text": "The boiler broke."}, {"id": 7, "text": "I keep a beagle."})
     result = await upload(node.archive, "ann", body)
     assert (result["imported"]["messages"], result["indexed"]) == (2, True)
-    [best] = await node.memory.search("ann", "dog", 1)
+    [best] = await node.found("ann", "dog", 1)
     assert (best.conversation_id, best.message_id) == ("c", "7")
     assert (await upload(node.archive, "ann", body))["imported"]["messages"] == 0
 
@@ -135,7 +135,7 @@ async def test_a_file_of_countless_tiny_parts_is_refused(lone):
 async def test_with_memory_off_data_still_moves_and_is_indexed_later(lone):
     without = Archive(lone.store, None, lone.album)
     await upload(without, "ann", file({"text": DOG}))
-    assert DOG.encode() in await without.export("ann")
+    assert DOG.encode() in await download(without, "ann")
     await lone.settle()
     assert list(await lone.notes()) == [DOG]
     await without.erase("ann")
@@ -150,22 +150,22 @@ async def test_personas_titles_statuses_and_notices_survive_export_and_import(no
     await node.conversations.save(begun.key, TurnRecord("interrupted", "What a"))
     await node.put([{"id": "two", "title": "Trip", "messages": [{"role": "user", "text": "Hi."}]}])
     await node.settle()
-    exported = await node.archive.export("ann")
+    exported = await download(node.archive, "ann")
     for _ in range(2):
         await upload(node.archive, "bob", exported)
     await node.settle()
 
-    assert await node.archive.export("bob") == exported
+    assert await download(node.archive, "bob") == exported
     assert len(json.loads(exported)["conversations"][0]["messages"]) == 2
-    items = await transcripts.items(Address("bob", "one"))
+    items = await transcripts.items(Address("bob", "one"), 100)
     assert [item.text for item in items] == ["Take a break.", DOG, "Call a helpline.", "What a"]
     assert items[-1].status == "interrupted"
     assert "helpline" not in str(await node.search("helpline", "bob"))
 
     async def titles():
-        return {(c.persona, c.title) for c in await transcripts.conversations("bob")}
+        return {(c.persona, c.title) async for cs in transcripts.conversations("bob") for c in cs}
 
     assert await titles() == {("rowan", DOG), (None, "Trip")}
     assert await node.archive.delete_message("bob", "one", begun.input.id)
     assert await titles() == {("rowan", ""), (None, "Trip")}
-    assert b"Biscuit" not in await node.archive.export("bob")
+    assert b"Biscuit" not in await download(node.archive, "bob")

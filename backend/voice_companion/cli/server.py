@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 import uvicorn
 from loguru import logger
 
+from voice_companion.cli.connections import HttpProtocol, SocketProtocol
 from voice_companion.companion import Companion
 from voice_companion.core.errors import StartupError
 from voice_companion.http.guard import is_loopback
@@ -46,6 +47,8 @@ async def serving(
             config = uvicorn.Config(
                 companion.app,
                 interface="asgi3",
+                http=HttpProtocol,
+                ws=SocketProtocol,
                 lifespan="off",
                 log_config=None,
                 access_log=False,

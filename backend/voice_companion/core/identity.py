@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 MAX_USER_CHARS = 128
 MAX_CONTEXT_CHARS = 2000
+OWN_LIMITS = ("turns_per_minute", "connections", "requests_per_minute", "storage_mb")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +18,10 @@ class Identity:
     """In seconds since the epoch."""
     operator: bool = False
     turns_per_minute: int | None = None
-    """In place of the server's limit; so is `connections`."""
+    """In place of the server's limit; so are those below."""
     connections: int | None = None
+    requests_per_minute: int | None = None
+    storage_mb: int | None = None
 
 
 Authenticate = Callable[[str | None], Awaitable[Identity | None] | Identity | None]
@@ -36,7 +39,7 @@ def flaw(identity: Identity) -> tuple[str, str] | None:
         return "expires_at", "must be a number of seconds since the epoch"
     if not isinstance(identity.operator, bool):
         return "operator", "must be true or false"
-    for name in ("turns_per_minute", "connections"):
+    for name in OWN_LIMITS:
         limit = getattr(identity, name)
         if not (limit is None or (type(limit) is int and 0 < limit < 2**31)):
             return name, "must be a whole number above 0"

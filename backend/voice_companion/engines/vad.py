@@ -46,28 +46,40 @@ class GatedDetector:
         # The slope leaves out rumble and a constant offset, which would swing the floor.
         slope = frames[:, 1:] - frames[:, :-1]
         powers = (np.vecdot(slope, slope) / FRAME).tolist()
-        return [self._chance(frame, power) for frame, power in zip(frames, powers, strict=True)]
+        rises = [self._rises(power) for power in powers]
+        chances: list[float] = []
+        while (at := len(chances)) < len(frames):
+            if not (count := self._sure_to_be_open(rises[at:])):
+                self._skipped.append(frames[at])
+                chances.append(0.0)
+                continue
+            if len(self._skipped) == LEAD_IN_FRAMES:
+                self._h = self._c = _NO_STATE
+                self._context = _NO_CONTEXT
+            chances += self._run([*self._skipped, *frames[at : at + count]])[-count:]
+            self._skipped.clear()
+            for chance, is_rise in zip(chances[at:], rises[at:], strict=False):
+                left = (OPEN_FRAMES if is_rise else self._open_for) - 1
+                self._open_for = OPEN_FRAMES if chance > MAYBE_SPEECH else left
+        return chances
 
-    def _chance(self, frame: Samples, power: float) -> float:
+    def _rises(self, power: float) -> bool:
         self._powers.append(power)
-        if power > QUIETEST and power > RISE_OVER_FLOOR * min(self._powers):
-            self._open_for = OPEN_FRAMES
-        if not self._open_for:
-            self._skipped.append(frame)
-            return 0.0
-        if len(self._skipped) == LEAD_IN_FRAMES:
-            self._h = self._c = _NO_STATE
-            self._context = _NO_CONTEXT
-        chance = self._run([*self._skipped, frame])
-        self._skipped.clear()
-        self._open_for = OPEN_FRAMES if chance > MAYBE_SPEECH else self._open_for - 1
-        return chance
+        return power > QUIETEST and power > RISE_OVER_FLOOR * min(self._powers)
 
-    def _run(self, frames: list[Samples]) -> float:
+    def _sure_to_be_open(self, rises: list[bool]) -> int:
+        """How many of these frames the model gets, whatever it finds. One call costs far less."""
+        open_for = self._open_for
+        for at, is_rise in enumerate(rises):
+            if (open_for := (OPEN_FRAMES if is_rise else open_for) - 1) < 0:
+                return at
+        return len(rises)
+
+    def _run(self, frames: list[Samples]) -> list[float]:
         audio = np.concatenate([self._context, *frames])
         self._context = audio[-CONTEXT:]
         rows = np.stack([audio[i * FRAME :][: CONTEXT + FRAME] for i in range(len(frames))])
         chances, self._h, self._c = self._session.run(
             None, {"input": rows, "h": self._h, "c": self._c}
         )
-        return float(chances.flat[-1])
+        return [float(chance) for chance in chances.flat]

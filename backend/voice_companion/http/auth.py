@@ -9,7 +9,7 @@ import jwt
 from pydantic import SecretStr
 
 from voice_companion.core.errors import Fault
-from voice_companion.core.identity import Identity, flaw
+from voice_companion.core.identity import OWN_LIMITS, Identity, flaw
 from voice_companion.settings import Settings
 
 if TYPE_CHECKING:
@@ -109,8 +109,7 @@ def _identity(claims: dict[str, Any], grace_s: float, *, operator: bool) -> Iden
         context="" if claims.get("context") is None else claims["context"],
         expires_at=float(claims["exp"]) + grace_s,
         operator=operator,
-        turns_per_minute=claims.get("turns_per_minute"),
-        connections=claims.get("connections"),
+        **{name: claims.get(name) for name in OWN_LIMITS},
     )
     if found := flaw(identity):
         claim = {"user": "sub", "expires_at": "exp"}.get(found[0], found[0])

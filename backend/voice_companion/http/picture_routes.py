@@ -1,30 +1,29 @@
 """The HTTP routes through which users upload their pictures, and see them again."""
 
 import re
-from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from starlette.requests import ClientDisconnect
 
 from voice_companion.core.errors import Fault
 from voice_companion.core.pictures import ID_PATTERN, MAX_UPLOAD_BYTES
+from voice_companion.http.access import Caller, User
 from voice_companion.session.services import Services
 
 
-def picture_routes(services: Services, current_user: Callable[..., Any]) -> APIRouter:
+def picture_routes(services: Services) -> APIRouter:
     router = APIRouter(prefix="/v1/images")
-    signed_in = Depends(current_user)
 
     @router.post("", status_code=201)
-    async def upload(request: Request, user: Annotated[str, signed_in]) -> dict[str, str]:
-        picture = await services.album.upload(user, partial(_body, request))
-        services.sight.expect(user, picture)
+    async def upload(request: Request, caller: Caller) -> dict[str, str]:
+        body = partial(services.limits.storage.admit_upload, caller, partial(_body, request))
+        picture = await services.album.upload(caller.user, body)
+        services.sight.expect(caller.user, picture)
         return {"id": picture.id}
 
     @router.get("/{picture_id}")
-    async def download(picture_id: str, user: Annotated[str, signed_in]) -> Response:
+    async def download(picture_id: str, user: User) -> Response:
         named = [picture_id] if re.fullmatch(ID_PATTERN, picture_id) else []
         if picture := (await services.album.store.get(user, named)).get(picture_id):
             return Response(picture.jpeg, media_type="image/jpeg")

@@ -1,46 +1,32 @@
 """The HTTP routes for conversations, health and metrics."""
 
-import asyncio
-from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Any
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, Request, Response
-from pydantic_core import to_json
+from fastapi import APIRouter, Request, Response
 
 from voice_companion import telemetry
 from voice_companion.core import shifts
 from voice_companion.core.errors import Fault
-from voice_companion.core.history import KeptNotice, LogItem, Message
-from voice_companion.core.identity import Identity
+from voice_companion.core.history import KeptNotice, Message
 from voice_companion.core.memory.archive import moment
 from voice_companion.core.ports.store import Address, ConversationInfo
+from voice_companion.http.access import Caller, User
 from voice_companion.http.memory_routes import memory_routes
 from voice_companion.http.persona_routes import persona_routes
 from voice_companion.http.picture_routes import picture_routes
 from voice_companion.http.queries import whole_number
 from voice_companion.http.reminder_routes import reminder_routes
-from voice_companion.http.sign_in import SignIn
+from voice_companion.http.streaming import listing, shown
 from voice_companion.memory.archive import Archive
 from voice_companion.session.services import Services
 
 MAX_PAGE = 1_000_000
 
 
-def routes(
-    services: Services, archive: Archive, sign_in: SignIn, healthy: Callable[[], bool]
-) -> APIRouter:
+def routes(services: Services, archive: Archive, healthy: Callable[[], bool]) -> APIRouter:
     router = APIRouter()
-
-    async def identity(request: Request) -> Identity:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        bearer = token.strip() if scheme.lower() == "bearer" else None
-        return await sign_in.identify(bearer, request.query_params.get("user"))
-
-    async def current_user(request: Request) -> str:
-        return (await identity(request)).user
-
-    signed_in = Depends(current_user)
 
     @router.api_route("/healthz", methods=["GET", "HEAD"])
     async def health() -> dict[str, str]:
@@ -49,29 +35,28 @@ def routes(
         return {"status": "ok"}
 
     @router.get("/metrics")
-    def metrics(caller: Annotated[Identity, Depends(identity)]) -> Response:
+    def metrics(caller: Caller) -> Response:
         if not caller.operator:
             raise Fault("forbidden", "The metrics take an operator's token.")
         return Response(telemetry.exposition(), media_type=telemetry.CONTENT_TYPE)
 
     @router.get("/v1/conversations")
-    async def conversations(user: Annotated[str, signed_in]) -> Response:
-        found = await services.transcripts.conversations(user)
-        return await _listing(conversations=map(_conversation, found))
+    async def conversations(user: User) -> Response:
+        found = services.transcripts.conversations(user)
+        return await listing(conversations=shown(found, _conversation))
 
     @router.get("/v1/conversations/{name:path}/messages")
-    async def messages(
-        name: str, user: Annotated[str, signed_in], limit: str = "", before: str = ""
-    ) -> Response:
+    async def messages(name: str, user: User, limit: str = "", before: str = "") -> Response:
         if "\0" in name + before:
             raise _missing("message" if "\0" in before else "conversation")
         count = whole_number("limit", limit, 0, 1, MAX_PAGE) or None
-        items = await services.transcripts.items(Address(user, name), count, before or None)
-        shown = (_message(item) for item in items if isinstance(item, Message))
-        return await _listing(messages=shown, notices=_notices(items))
+        said, noticed = await services.transcripts.transcript(
+            Address(user, name), count, before or None
+        )
+        return await listing(messages=shown(said, _message), notices=shown(noticed, _notice))
 
     @router.delete("/v1/conversations/{name:path}", status_code=204)
-    async def delete(name: str, request: Request, user: Annotated[str, signed_in]) -> None:
+    async def delete(name: str, request: Request, user: User) -> None:
         """A conversation, or at `…/messages/{id}` one of its messages."""
         # An id may hold "/messages/" too, and only the raw path shows which slashes were escaped.
         raw: bytes = request.scope.get("raw_path") or request.scope["path"].encode()
@@ -83,23 +68,11 @@ def routes(
         elif "\0" in name or not await archive.delete_conversation(user, name):
             raise _missing("conversation")
 
-    router.include_router(persona_routes(services, current_user))
-    router.include_router(memory_routes(archive, services.memory, current_user))
-    router.include_router(reminder_routes(services, identity))
-    router.include_router(picture_routes(services, current_user))
+    router.include_router(persona_routes(services))
+    router.include_router(memory_routes(services, archive))
+    router.include_router(reminder_routes(services))
+    router.include_router(picture_routes(services))
     return router
-
-
-async def _listing(**lists: Iterable[dict[str, Any]]) -> Response:
-    """It can be long, so it is written off the event loop, in steps that let the loop run."""
-
-    def write() -> bytes:
-        return b"{%b}" % b",".join(
-            b'"%b":[%b]' % (name.encode(), b",".join(to_json(row) for row in rows))
-            for name, rows in lists.items()
-        )
-
-    return Response(await asyncio.to_thread(write), media_type="application/json")
 
 
 def _conversation(info: ConversationInfo) -> dict[str, Any]:
@@ -129,14 +102,10 @@ def _message(message: Message) -> dict[str, Any]:
     } | {name: value for name, value in more.items() if value}
 
 
-def _notices(items: Iterable[LogItem]) -> Iterator[dict[str, Any]]:
-    after = None
-    for item in items:
-        if isinstance(item, Message):
-            after = item.id
-        elif isinstance(item, KeptNotice):
-            shown = {"id": item.id, "kind": item.kind, "text": item.text}
-            yield shown | {"created_at": moment(item.created_at), "after": after}
+def _notice(placed: tuple[KeptNotice, str | None]) -> dict[str, Any]:
+    notice, after = placed
+    about = {"id": notice.id, "kind": notice.kind, "text": notice.text}
+    return about | {"created_at": moment(notice.created_at), "after": after}
 
 
 def _missing(what: str) -> Fault:

@@ -1,10 +1,9 @@
 """The ASGI application: the socket, the routes and the web client behind one guard."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from fastapi import FastAPI, Request, WebSocket
+from fastapi import Depends, FastAPI, Request, WebSocket
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
@@ -13,19 +12,19 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from voice_companion.core.errors import Fault
+from voice_companion.http.access import gate
+from voice_companion.http.deadlines import bounded
 from voice_companion.http.guard import LOCAL_ORIGIN, Guard
 from voice_companion.http.refusals import refusal
 from voice_companion.http.routes import routes
 from voice_companion.http.sign_in import SignIn
 from voice_companion.memory.archive import Archive
 from voice_companion.session.services import Services
-from voice_companion.transports.frames import MAX_FRAME_BYTES
 from voice_companion.transports.native.connection import Connection
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
 _WEB = Path(__file__).parent.parent / "web"
-_TOO_BIG = 1009
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; script-src 'self' blob:; worker-src 'self' blob:; "
@@ -43,6 +42,7 @@ def site(
     origins = services.settings.allowed_origins
     app = FastAPI(
         openapi_url=None,
+        dependencies=[Depends(gate(services, sign_in))],
         max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={Fault: _on_fault, HTTPException: _on_http_error},
@@ -56,10 +56,10 @@ def site(
     async def page() -> FileResponse:
         return FileResponse(_WEB / "index.html")
 
-    app.include_router(routes(services, archive, sign_in, healthy))
+    app.include_router(routes(services, archive, healthy))
     app.mount("/web", StaticFiles(directory=_WEB))
     shared = CORSMiddleware(
-        _mountable(app),
+        _mountable(bounded(app)),
         allow_origins=origins,
         allow_origin_regex=None if sign_in.required else LOCAL_ORIGIN,
         allow_methods=["*"],
@@ -69,7 +69,7 @@ def site(
 
 
 def _mountable(app: ASGIApp) -> ASGIApp:
-    """Adds the headers and the limit that must hold whichever server and app it runs in."""
+    """Adds the headers that must hold whichever server and app it runs in."""
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         root = scope.get("root_path", "")
@@ -78,7 +78,7 @@ def _mountable(app: ASGIApp) -> ASGIApp:
             # below a mount would match.
             scope = {**scope, "path": scope.get("app_root_path", root) + scope["path"]}
         if scope["type"] == "websocket":
-            await app(scope, _small_frames(receive, send), send)
+            await app(scope, receive, send)
         else:
             private = scope["path"].startswith(f"{root}/v1/")
             await app(scope, receive, _with_headers(send, "no-store" if private else "no-cache"))
@@ -93,18 +93,6 @@ def _with_headers(send: Send, caching: str) -> Send:
         await send(message)
 
     return marked
-
-
-def _small_frames(receive: Receive, send: Send) -> Receive:
-    async def checked() -> Message:
-        message = await receive()
-        if len(message.get("bytes") or (message.get("text") or "").encode()) <= MAX_FRAME_BYTES:
-            return message
-        with suppress(OSError):
-            await send({"type": "websocket.close", "code": _TOO_BIG})
-        return {"type": "websocket.disconnect", "code": _TOO_BIG}
-
-    return checked
 
 
 async def _on_fault(_: Request, fault: Fault) -> Response:

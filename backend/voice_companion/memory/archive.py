@@ -1,7 +1,7 @@
 """A user's data as a whole: import, export and erase. These work with memory turned off too."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import Any
 from weakref import WeakValueDictionary
@@ -16,6 +16,9 @@ from voice_companion.memory.service import Memory
 UPLOADS = 4
 UPLOAD_S = 120
 
+Room = Callable[[], Awaitable[int | None]]
+"""The bytes that the user may still store, if there is a limit."""
+
 
 class Archive:
     def __init__(self, store: MemoryStore, memory: Memory | None, album: Album) -> None:
@@ -27,7 +30,7 @@ class Archive:
         self._importers: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def import_file(
-        self, user: str, upload: Callable[[], Awaitable[bytes]]
+        self, user: str, upload: Callable[[], Awaitable[bytes]], room: Room | None = None
     ) -> dict[str, Any]:
         """Counts of what was new. A file with a mistake in it changes nothing.
 
@@ -46,14 +49,13 @@ class Archive:
                 message = f"The import did not get its turn and arrive within {UPLOAD_S} s."
                 raise Fault("overloaded", message, retry_after_s=10) from None
             async with self._one_file:
-                counts = await self._put(user, body, life)
+                counts = await self._put(user, body, life, await room() if room else None)
         del body
         indexed = await self._memory.absorb(user) if self._memory else False
         return {"imported": counts, "indexed": indexed}
 
-    async def export(self, user: str) -> bytes:
-        async with self._one_file:
-            return await self._store.transfer.get(user)
+    def export(self, user: str) -> AsyncIterator[bytes]:
+        return self._store.transfer.get(user)
 
     async def erase(self, user: str) -> None:
         try:
@@ -80,8 +82,10 @@ class Archive:
         """Fields that were not given keep their values."""
         return await self._store.follow_ups.prefer(user, changes.model_dump(exclude_unset=True))
 
-    async def _put(self, user: str, body: bytes, life: int) -> dict[str, int]:
+    async def _put(self, user: str, body: bytes, life: int, room: int | None) -> dict[str, int]:
         document = await asyncio.to_thread(archive.read, body, Document)
+        if room is not None:
+            await self._store.transfer.check_room(user, document, room)
         await self._album.admit(user, document)
         return await self._store.transfer.put(user, document, life)
 

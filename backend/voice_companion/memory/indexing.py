@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from voice_companion import priority
 from voice_companion.core.memory.memories import pack
 from voice_companion.core.ports.memory import Embedder, Lease, MemoryStore
 from voice_companion.memory import jobs
@@ -60,8 +61,10 @@ class Indexer:
                 shares = [
                     texts[start + n : start + STRIDE * threads : threads] for n in range(threads)
                 ]
-                running = (loop.run_in_executor(self._pool, embed, share) for share in shares)
-                for share, made in zip(shares, await asyncio.gather(*running), strict=True):
+                async with priority.step():
+                    running = (loop.run_in_executor(self._pool, embed, share) for share in shares)
+                    embedded = await asyncio.gather(*running)
+                for share, made in zip(shares, embedded, strict=True):
                     vectors.update(zip(share, made, strict=True))
             if found := {ref: (text, vectors[text]) for ref, text in waiting.items()}:
                 await self._store.entries.set_vectors(user, found)

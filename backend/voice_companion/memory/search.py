@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from voice_companion import priority
 from voice_companion.core.memory import dates, profile, selection
 from voice_companion.core.memory.index import Floats, Index
 from voice_companion.core.memory.memories import (
@@ -26,6 +27,7 @@ from voice_companion.core.ports.memory import Changes, Embedder, Entries, Versio
 CACHE_BYTES = 128 << 20
 CACHE_USERS = 2000
 TURN_CANDIDATES = 16
+SEARCH_PAGE = 8
 
 T = TypeVar("T")
 
@@ -89,10 +91,19 @@ class Search:
             profile.with_events(standing, ahead), standing[:limit] if wants_all else recalled
         )
 
-    async def best(self, user: str, viewpoint: Viewpoint, text: str, limit: int) -> list[Item]:
+    async def best(
+        self, user: str, viewpoint: Viewpoint, text: str, limit: int
+    ) -> AsyncIterator[list[Item]]:
+        """A few at a time, as an imported message can be long."""
         # A fact and its message count once.
         *_, hits, items = await self._find(user, viewpoint, text, 2 * limit + 4, (), for_turn=False)
-        return selection.for_search(hits, items, limit)
+        results = selection.SearchResults(limit)
+        for at in range(0, len(hits), SEARCH_PAGE):
+            refs = [hit.ref for hit in hits[at : at + SEARCH_PAGE]]
+            items = await self._items(user, refs, viewpoint) if at else items
+            yield results.feed(items[ref] for ref in refs if ref in items)
+            if not results.room:
+                return
 
     async def load(self, user: str) -> None:
         await self._catch_up(user, ())
@@ -161,13 +172,17 @@ class Search:
         for_turn: bool,
     ) -> tuple[_Copy, Changes, Query, list[Hit], dict[int, Item]]:
         text = text[:INDEXED_CHARS]
-        loop = asyncio.get_running_loop()
-        encoding = loop.run_in_executor(self._encoder, self._embedder.embed, text)
-        try:
+        if for_turn:
+            loop = asyncio.get_running_loop()
+            encoding = loop.run_in_executor(self._encoder, self._embedder.embed, text)
+            try:
+                copy, changes = await self._catch_up(user, skip)
+                vector = await encoding
+            finally:
+                encoding.cancel()
+        else:
+            vector = await priority.in_thread(self._encoder, self._embedder.embed, text)
             copy, changes = await self._catch_up(user, skip)
-            vector = await encoding
-        finally:
-            encoding.cancel()
         now = datetime.now(dates.zone_of(changes.timezone))
 
         def ranked(gone: Collection[int]) -> tuple[Query, list[Hit]]:
@@ -180,7 +195,8 @@ class Search:
         gone: Collection[int] = ()
         while True:
             query, hits = await self._on_ranker(ranked, gone)
-            refs = {hit.ref for hit in hits} | {hit.question[0] for hit in hits if hit.question}
+            refs = {hit.ref for hit in (hits if for_turn else hits[:SEARCH_PAGE])}
+            refs |= {hit.question[0] for hit in hits if hit.question and for_turn}
             # Text comes from the database, so a reply that was cut short gives only what was heard.
             items = await self._items(user, refs, viewpoint)
             if not (gone := refs - items.keys()):
@@ -212,4 +228,4 @@ class Search:
             used -= self._copies.popitem(last=False)[1].nbytes
 
     async def _on_ranker(self, work: Callable[..., T], *arguments: object) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._ranker, work, *arguments)
+        return await priority.in_thread(self._ranker, work, *arguments)

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 
 from loguru import logger
 
@@ -101,9 +101,9 @@ class Memory:
             if timezone and timezone != (await self._store.follow_ups.preferences(user)).timezone:
                 await self._store.follow_ups.prefer(user, {"timezone": timezone})
 
-    async def search(self, user: str, text: str, limit: int) -> list[Item]:
-        """The best facts and messages, however weak."""
-        return await self._search.best(user, self._as(None), text, limit)
+    def search(self, user: str, text: str, limit: int) -> AsyncIterator[list[Item]]:
+        """The best facts and messages, however weak, in pages."""
+        return self._search.best(user, self._as(None), text, limit)
 
     async def notes(self, user: str, limit: int, offset: int = 0) -> list[Item]:
         return await self._store.entries.notes(user, self._as(None), limit, offset)

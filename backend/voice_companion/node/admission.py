@@ -1,16 +1,22 @@
 """How busy this node is."""
 
 import asyncio
+import math
 import random
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from voice_companion import telemetry
 from voice_companion.core.errors import Fault
+from voice_companion.node.microphones import Microphones
+from voice_companion.priority import SlowLane
 
 TICK_S = 0.25
 MOST_LAG_S = 0.25
 """Of the event loop, averaged over about two seconds."""
+TALK_LASTS_S = 2
+"""After a turn, another is likely."""
 
 
 class Admission:
@@ -21,6 +27,9 @@ class Admission:
         self._lag_s = 0.0
         self._idle = asyncio.Event()
         self._idle.set()
+        self._busy_at = -math.inf
+        self.slow_lane = SlowLane(self._is_talking)
+        self.microphones = Microphones()
 
     @property
     def has_room(self) -> bool:
@@ -56,6 +65,7 @@ class Admission:
             yield
         finally:
             self._busy -= 1
+            self._busy_at = time.monotonic()
             if not self._busy:
                 self._idle.set()
 
@@ -66,8 +76,13 @@ class Admission:
         """Measures the event loop until cancelled."""
         clock = asyncio.get_running_loop().time
         while True:
-            due = clock() + TICK_S
+            due, worked_s = clock() + TICK_S, time.thread_time()
             await asyncio.sleep(TICK_S)
             lag_s = max(0.0, clock() - due)
             telemetry.loop_lagged(lag_s)
             self._lag_s += (min(lag_s, 4 * MOST_LAG_S) - self._lag_s) / 8
+            passed_s = TICK_S + lag_s
+            self.microphones.review(passed_s, (time.thread_time() - worked_s) / passed_s, lag_s)
+
+    def _is_talking(self) -> bool:
+        return self._busy > 0 or time.monotonic() - self._busy_at < TALK_LASTS_S

@@ -101,7 +101,8 @@ class Care:
 
     async def _keep_for_refused(self, notice: str | None) -> None:
         """One for a run of them, so that a client past its limit cannot fill the database."""
-        if notice and not self._notice_is_last:
+        is_full = self._services.limits.storage.is_full(self._caller.identity)
+        if notice and not (self._notice_is_last or is_full):
             await self._keep(notice)
 
     async def _keep(self, notice: str) -> None:

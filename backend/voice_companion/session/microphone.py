@@ -73,11 +73,12 @@ class Microphone:
     def waiting(self) -> bool:
         return bool(self._queue)
 
-    def put(self, frame: bytes) -> None:
+    def put(self, frame: bytes) -> float:
+        """The seconds that were taken in."""
         before = self.arrived
         # A packet is admitted by its header, so that a flood is dropped before it is decoded.
         if not frame or not self._admit(self._seconds_of(frame)):
-            return
+            return 0
         pcm = self._decoder.feed(frame) if self._decoder else frame
         late_s = self.arrived - before - self.frame_s
         gap_s = late_s if late_s > STALL_S else 0
@@ -90,6 +91,7 @@ class Microphone:
         self._queued_bytes += len(pcm)
         if not self.lazy or self._queued_bytes >= LULL_S * self._bytes_per_s:
             self._wake.set()
+        return self.frame_s
 
     def put_end(self, request_id: str | None) -> None:
         if self._queued_ends >= MAX_ENDS:

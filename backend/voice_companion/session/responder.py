@@ -85,8 +85,10 @@ class Responder:
         if self._services.llm.model.reads_ahead and not turn.followed:
             self.warm()
         await self._recollection.after(turn.state)
+        self._limits.measure_room()
 
     async def prepare(self) -> None:
+        self._limits.measure_room()
         await self._recollection.prepare()
 
     async def has_reason_to_speak(self) -> bool:
@@ -126,6 +128,7 @@ class Responder:
             raise DuplicateRequestError
         if request.images and request.kind == "text" and not request.is_retry:
             await services.sight.admit(self._caller.address.user, request.images)
+        await self._limits.check_room(request)
         if not is_drafted:
             services.admission.admit()
 

@@ -15,6 +15,7 @@ from voice_companion.hooks import Hooks
 from voice_companion.memory.album import Album
 from voice_companion.memory.service import Memory
 from voice_companion.node.admission import Admission
+from voice_companion.node.limits import UserLimits
 from voice_companion.node.prompter import Prompter
 from voice_companion.node.registry import SessionRegistry
 from voice_companion.personas.own import OwnPersonas
@@ -33,6 +34,7 @@ class Services:
     cluster: Cluster
     registry: SessionRegistry
     admission: Admission
+    limits: UserLimits
     hooks: Hooks
     llm: LLMService
     synthesizer: Synthesizer | None

@@ -48,6 +48,7 @@ class Session:
         self._address = Address(identity.user, options.conversation_id or uuid.uuid4().hex)
         self._outbox = outbox
         self._presence = Presence()
+        self._pace = services.limits.intake.pace(identity.user)
         self._client_tools = ClientTools(options.tools, services.tools)
         self._inbox: deque[_Input] = deque()
         self._room = asyncio.Event()
@@ -59,6 +60,7 @@ class Session:
         """Until the client is gone or has been told why it must go. Raises `Fault` at the start."""
         services, address = self._services, self._address
         try:
+            await services.limits.requests.count(self._identity)
             # Before the seat is taken, so that a mistaken hello ends no other connection.
             asked = await self._known(self._options.persona or services.settings.persona)
             async with services.registry.seat(address, self, self._identity.connections) as taken:
@@ -77,8 +79,9 @@ class Session:
                 timer.cancel()
 
     async def receive(self, command: commands.Command) -> None:
-        """Waits only while the inbox is full, never for a turn. Raises `Fault`."""
+        """Waits while the inbox is full or input is too fast, never for a turn. Raises `Fault`."""
         await self._ready.wait()
+        await self._pace.next_frame()
         match command:
             case bytes():
                 self._speech.feed(command)
@@ -94,6 +97,7 @@ class Session:
     async def refuse(self, fault: Fault, request_id: str | None, text: str) -> None:
         """For a frame that could not be taken in. `text` is what the user wrote in it."""
         await self._ready.wait()
+        await self._pace.next_frame()
         await self._care.read_refused(text)
         await self._report(fault, request_id)
 
@@ -155,7 +159,7 @@ class Session:
         self._care = Care(scope, opened)
         self._responder = Responder(scope, opened.history, self._care, self._client_tools)
         self._turns = TurnTaking(scope, self._responder, opened.playing, self._has_news)
-        self._speech = SpeechInput(scope, self._turns, self._put)
+        self._speech = SpeechInput(scope, self._turns, self._put, self._pace)
         self._initiative = Initiative(scope, self._turns, self._hears)
         conversation, name = caller.address.conversation, caller.persona.name
         self._outbox.send(SessionOpened(conversation, caller.persona_id, name, listens))

@@ -11,6 +11,7 @@ from voice_companion.core.events import SpeechBegan, Transcribed
 from voice_companion.core.listening import events as heard
 from voice_companion.core.turn_signals import Held
 from voice_companion.core.turn_state import ECHO_S
+from voice_companion.node.intake import Pace
 from voice_companion.session import metering
 from voice_companion.session.scope import SessionScope
 from voice_companion.session.turn_taking import TurnTaking
@@ -28,9 +29,10 @@ class SpeechInput:
         scope: SessionScope,
         turns: TurnTaking,
         tell: Callable[[heard.Hearing], Awaitable[None]],
+        pace: Pace,
     ) -> None:
         self.speaking = False
-        self._scope, self._turns, self._tell = scope, turns, tell
+        self._scope, self._turns, self._tell, self._pace = scope, turns, tell, pace
         self._detector: UtteranceDetector | None = None
         self._task: asyncio.Task[None] | None = None
         self._reminded_at = -float("inf")
@@ -39,10 +41,11 @@ class SpeechInput:
         self._continues: int | None = None
 
     def feed(self, pcm: bytes) -> None:
+        self._pace.count_bytes(len(pcm))
         listens = self._scope.services.transcriber is not None
         if not self._shut and (listens or time.monotonic() - self._reminded_at > REMIND_S):
             self._reminded_at = time.monotonic()
-            self._listening().feed(pcm)
+            self._pace.count_audio(self._listening().feed(pcm))
 
     def end(self, request_id: str | None) -> None:
         if not self._shut:
@@ -85,6 +88,12 @@ class SpeechInput:
                 await self._no_turn("", request_id)
             case heard.Failed(fault):
                 raise fault
+
+    def _dismiss(self, reason: Fault) -> None:
+        presence = self._scope.presence
+        presence.closing = presence.closing or reason
+        self.shut(end_utterance=True)
+        presence.changed.set()
 
     async def _started(self) -> None:
         turn, self.speaking = self._turns.latest, True
@@ -133,7 +142,8 @@ class SpeechInput:
         if (transcriber := self._scope.services.transcriber) is None:
             raise Fault("stt_off", "This server does not listen: COMPANION_STT is none.")
         if self._detector is None:
-            caller = self._scope.caller
+            caller, microphones = self._scope.caller, self._scope.services.admission.microphones
+            listener = microphones.open(caller.address.user, self._dismiss)
             self._detector = UtteranceDetector(
                 transcriber,
                 sample_rate=caller.options.input_sample_rate,
@@ -143,6 +153,8 @@ class SpeechInput:
                 playing=self._playing,
                 tell=self._tell,
                 meter=self._meter,
+                listener=listener,
             )
             self._task = self._scope.tasks.create_task(self._detector.run())
+            self._task.add_done_callback(lambda _: microphones.close(listener))
         return self._detector

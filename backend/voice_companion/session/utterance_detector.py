@@ -16,6 +16,7 @@ from voice_companion.core.listening.overlap import Backdrop
 from voice_companion.core.opus import Codec
 from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE, Clip, Recognition
 from voice_companion.core.speech import BYTES_PER_MS
+from voice_companion.node.microphones import Listener
 from voice_companion.session.microphone import STALL_S, End, Microphone, Sound
 from voice_companion.session.transcriber import Transcriber
 
@@ -35,6 +36,7 @@ class UtteranceDetector:
         playing: Callable[[], Playing | None],
         tell: Callable[[Hearing], Awaitable[None]],
         meter: Callable[[int], None],
+        listener: Listener,
         codec: Codec = "pcm",
     ) -> None:
         """`meter` is told the milliseconds that were transcribed for no `Finished`."""
@@ -44,6 +46,7 @@ class UtteranceDetector:
             tell,
             meter,
         )
+        self._listener = listener
         self._wake = asyncio.Event()
         self._microphone = Microphone(sample_rate, self._wake, codec)
         self._detector = transcriber.detector()
@@ -75,9 +78,15 @@ class UtteranceDetector:
             self._meter(self._transcribed_ms)
             self._transcribed_ms = 0
 
-    def feed(self, frame: bytes) -> None:
-        """Never waits. Raises `Fault`: `bad_audio`, or in a flood `audio_too_fast` each second."""
-        self._microphone.put(frame)
+    def feed(self, frame: bytes) -> float:
+        """The seconds of it that will be heard. Never waits.
+
+        Raises `Fault`: `bad_audio`, and now and then `overloaded` or `audio_too_fast`.
+        """
+        if not self._listener.admits_frame():
+            return 0
+        with self._listener.working():
+            return self._microphone.put(frame)
 
     def end(self, request_id: str | None) -> None:
         """Ends the utterance after the audio fed so far. Raises `Fault` in a flood."""
@@ -93,14 +102,21 @@ class UtteranceDetector:
                 if isinstance(words, Recognition):
                     self._job = None
                     await self._act(self._endpointer.heard(words))
-                for item in (items := self._microphone.take()):
+                with self._listener.working():
+                    items = self._microphone.take()
+                for item in items:
                     if isinstance(item, End):
                         await self._act(self._endpointer.end(item.request_id))
                     else:
                         await self._hear(item)
                 if self._endpointer.idle:
                     self.flush_meter()
-                await (asyncio.sleep(0) if items and self._microphone.waiting else self._rest())
+                self._listener.in_utterance = self.in_utterance
+                if items and self._microphone.waiting:
+                    await self._listener.give_way()
+                else:
+                    self._listener.caught_up()
+                    await self._rest()
         finally:
             await self._cancel_job()
 
@@ -136,7 +152,8 @@ class UtteranceDetector:
         if sound.gap_s:
             # Some of it may have been filled with silence already.
             self._endpointer.skip(int(1000 * min(sound.gap_s, sound.arrived - self._filled_at)))
-        chances = [0.0] * len(sound.frames) if missing else self._detector.chances(sound.frames)
+        with self._listener.working():
+            chances = [0.0] * len(sound.frames) if missing else self._detector.chances(sound.frames)
         for audio, chance in zip(sound.frames, chances, strict=True):
             self._echo.hear(audio)
             echo, backdrop = False, None
@@ -147,7 +164,8 @@ class UtteranceDetector:
                 remaining_ms = len(reply.pcm) // BYTES_PER_MS - position_ms
                 backdrop = Backdrop(reply.text, reply.active(), remaining_ms)
                 if chance >= STILL_SPEECH:
-                    echo = self._echo.matches(reply.pcm, position_ms)
+                    with self._listener.working():
+                        echo = self._echo.matches(reply.pcm, position_ms)
                     await asyncio.sleep(0)
             frame = Frame(audio, chance, echo, backdrop, sound.arrived)
             await self._act(self._endpointer.feed(frame))
@@ -157,7 +175,7 @@ class UtteranceDetector:
             for hearing in told:
                 if isinstance(hearing, Finished):
                     hearing = replace(hearing, transcribed_ms=self._transcribed_ms)
-                    self._transcribed_ms = 0
+                    self._transcribed_ms, self._listener.spoke_at = 0, time.monotonic()
                 await self._tell(hearing)
             if self._endpointer.clip is not self._clip:
                 await self._cancel_job()
@@ -177,7 +195,7 @@ class UtteranceDetector:
     async def _transcribe(self, clip: Clip) -> Recognition | Fault:
         self._transcribed_ms += len(clip.audio) * 1000 // RATE
         try:
-            return await self._transcriber.transcribe(clip)
+            return await self._transcriber.transcribe(clip, self._listener.user)
         except Fault as fault:
             return fault
 

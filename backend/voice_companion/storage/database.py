@@ -16,7 +16,7 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, mak
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from voice_companion import telemetry
+from voice_companion import priority, telemetry
 from voice_companion.core.errors import Fault, StartupError
 from voice_companion.logs import describe
 from voice_companion.storage.failures import Failure, Sighting, cause_of, failure_of
@@ -90,7 +90,8 @@ class Database:
             with self.engine.connect() as connection:
                 return work(connection)
 
-        return await self._submit(self._readers, run, deadline_s)
+        async with priority.step():
+            return await self._submit(self._readers, run, deadline_s)
 
     async def write(
         self,
@@ -119,7 +120,9 @@ class Database:
                     raise TimeoutError
                 return result
 
-        done = await self._submit(self._syncing if synced else self._writers, run, deadline_s, wins)
+        async with priority.step():
+            pool = self._syncing if synced else self._writers
+            done = await self._submit(pool, run, deadline_s, wins)
         self._writes += 1
         if synced:
             await self._sync()

@@ -2,13 +2,14 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from sqlalchemy import Connection, insert, select
 
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory.archive import Character
 from voice_companion.core.persona import UserPersona
+from voice_companion.storage.paging import Reader
 from voice_companion.storage.tables import personas
 
 p = personas.c
@@ -33,6 +34,9 @@ def add(db: Connection, user: str, given: Mapping[str, Columns], quota: int) -> 
     return len(new)
 
 
-def exported(db: Connection, user: str) -> tuple[Character, ...]:
-    found = db.execute(select(p.id, p.fields).where(p.user_id == user).order_by(p.created_at))
-    return tuple(Character(id=row.id, **json.loads(row.fields)) for row in found)
+def exported(reader: Reader, user: str) -> Iterator[Character]:
+    """One at a time, as each may be large."""
+    own = select(p.id).where(p.user_id == user).order_by(p.created_at)
+    for persona_id in reader.db.scalars(own).all():
+        if row := reader.first(select(p.fields).where(p.user_id == user, p.id == persona_id)):
+            yield Character(id=persona_id, **json.loads(row.fields))

@@ -9,6 +9,7 @@ import numpy as np
 from tests.session.listening import sounds
 from voice_companion.core.listening.events import Abandoned, Finished, Hold, Release, Started
 from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE
+from voice_companion.node.microphones import Microphones
 from voice_companion.session.utterance_detector import UtteranceDetector
 
 REPLY_RATE = 24_000
@@ -108,6 +109,7 @@ async def listening(ears, *, reply=None, rate=RATE, push=False, language="auto")
         playing=rig.playing,
         tell=rig.tell,
         meter=lambda _: None,
+        listener=Microphones().open("ann", lambda _: None),
     )
     async with asyncio.TaskGroup() as group:
         task = group.create_task(rig.listener.run())

@@ -19,7 +19,6 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_core import to_json
 
 from voice_companion.core import pictures
 from voice_companion.core.emotion import USUAL_INTENSITY, Emotion, Source
@@ -323,20 +322,6 @@ def read(body: bytes, model: type[M]) -> M:
         raise Fault("bad_message", f"The body is not valid JSON in UTF-8: {error}") from None
     except RecursionError:
         raise Fault("bad_message", "The body is nested too deeply.") from None
-
-
-def write(rest: Document, talks: Iterable[tuple[Conversation, Iterable[Message]]]) -> bytes:
-    """Message by message, so that a long history takes little memory and holds up no thread."""
-
-    def holding(part: Part, field: str, members: Iterable[bytes]) -> bytes:
-        others = to_json(part, exclude={field})
-        return b'%b,"%b":[%b]}' % (others[:-1], field.encode(), b",".join(members))
-
-    def member(message: Message, of: Conversation) -> bytes:
-        return to_json(message, exclude={"persona"} if message.persona == of.persona else None)
-
-    written = (holding(of, "messages", (member(one, of) for one in said)) for of, said in talks)
-    return holding(rest, "conversations", written)
 
 
 def moment(seconds: float) -> datetime:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,16 +46,27 @@ def asks_what_is_known(text: str) -> bool:
     return _WHAT_IS_KNOWN.search(text) is not None
 
 
-def for_search(hits: Sequence[Hit], items: Mapping[int, Item], limit: int) -> list[Item]:
+class SearchResults:
     """A fact stands for its message, and comes before any message that it overrules."""
-    chosen: dict[str, Item] = {}
-    first_from: dict[int | None, Item] = {}
-    for item in (items[hit.ref] for hit in hits):
-        for shown in item.overruled_by if _is_void(item) else (*item.overruled_by, item):
-            first = first_from.setdefault(shown.message, shown)
-            if first is shown or not _same_source(shown, first):
-                chosen.setdefault(shown.id, shown)
-    return list(chosen.values())[:limit]
+
+    def __init__(self, limit: int) -> None:
+        self.room = limit
+        self._chosen: set[str] = set()
+        self._first_from: dict[int | None, Item] = {}
+
+    def feed(self, ranked: Iterable[Item]) -> list[Item]:
+        """The next results. No text is kept."""
+        results = []
+        for item in ranked:
+            for shown in item.overruled_by if _is_void(item) else (*item.overruled_by, item):
+                bare = replace(shown, text="", message_text="", overruled_by=())
+                first = self._first_from.setdefault(shown.message, bare)
+                is_new = first is bare or not _same_source(shown, first)
+                if is_new and self.room and shown.id not in self._chosen:
+                    self._chosen.add(shown.id)
+                    self.room -= 1
+                    results.append(shown)
+        return results
 
 
 def for_turn(

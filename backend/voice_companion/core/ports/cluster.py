@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from voice_companion.core.allowances import Rate
 from voice_companion.core.ports.store import Address
 
 WINDOW_S = 60
@@ -52,6 +53,15 @@ class Cluster(Protocol):
 
     async def count_guess(self, user: str) -> int:
         """The user's turns and guesses in the last minute, this one included."""
+
+    async def take(self, user: str, kind: str, amount: int, rate: Rate) -> float:
+        """From the user's allowance of that kind: 0, or else the wait until there is enough."""
+
+    async def take_place(self, user: str, limit: int) -> int | None:
+        """A number for one more of the user's requests under way. None at the limit."""
+
+    async def leave_place(self, user: str, place: int) -> None:
+        """Never raises."""
 
     async def run(self, deliver: Callable[[Seat, Signal], None]) -> None:
         """Hand over this node's signals until cancelled."""

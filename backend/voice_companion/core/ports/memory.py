@@ -1,6 +1,6 @@
 """The ports of long-term memory. A store's methods fail with a `Fault`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -120,11 +120,14 @@ class Transfer(Protocol):
     async def life(self, user: str) -> int:
         """A number that holds until the user is erased."""
 
+    async def check_room(self, user: str, document: Document, room: int) -> None:
+        """Raises `quota_exceeded` if what is new in it has more bytes than that."""
+
     async def put(self, user: str, document: Document, life: int) -> dict[str, int]:
         """Store what is not there yet, and count it. Raises `erased` once `life` is over."""
 
-    async def get(self, user: str) -> bytes:
-        """A `Document` as JSON."""
+    def get(self, user: str) -> AsyncIterator[bytes]:
+        """A `Document` as JSON, read as it is asked for."""
 
 
 class FollowUps(Protocol):

@@ -1,11 +1,11 @@
 """The port of conversation storage. Every call has a deadline and fails with a `Fault`."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from voice_companion.core.emotion import Feeling
-from voice_companion.core.history import History, LogItem, Message, NoticeKind, Strategy
+from voice_companion.core.history import History, KeptNotice, LogItem, Message, NoticeKind, Strategy
 from voice_companion.core.memory.provenance import Source
 from voice_companion.core.playback import Mark
 from voice_companion.core.shifts import Shift
@@ -176,13 +176,26 @@ class ConversationStore(Protocol):
         """End the turns whose time to resume, or to finish, has run out."""
 
 
+class Transcript(NamedTuple):
+    """Oldest first, in pages that are read as they are asked for."""
+
+    messages: AsyncIterator[list[Message]]
+    notices: AsyncIterator[list[tuple[KeptNotice, str | None]]]
+    """Each with the id of the message before it."""
+
+
 class TranscriptStore(Protocol):
-    async def conversations(self, user: str) -> list[ConversationInfo]: ...
+    def conversations(self, user: str) -> AsyncIterator[list[ConversationInfo]]:
+        """Latest first, in pages."""
 
-    async def items(
-        self, address: Address, limit: int | None = None, before: str | None = None
-    ) -> list[LogItem]:
-        """The newest `limit` messages before that id, and the notices among them, oldest first.
+    async def items(self, address: Address, limit: int) -> list[LogItem]:
+        """The newest few messages and the notices among them, oldest first. Raises `not_found`."""
 
-        Raises `not_found`.
-        """
+    async def transcript(
+        self, address: Address, limit: int | None, before: str | None
+    ) -> Transcript:
+        """The newest `limit` messages before that id. Raises `not_found`."""
+
+
+MeasureStorage = Callable[[str], Awaitable[int]]
+"""The bytes that a user keeps."""

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from voice_companion.core.allowances import Allowances, Rate
 from voice_companion.core.errors import too_many_connections
 from voice_companion.core.ports.cluster import SITTING_GAP_S, WINDOW_S, Seat, Signal, TurnCount
 from voice_companion.core.ports.store import Address
@@ -25,6 +26,8 @@ class LocalCluster:
         self._seats: dict[str, dict[str, Seat]] = {}
         self._sittings: OrderedDict[str, _Sitting] = OrderedDict()
         self._guesses: OrderedDict[str, tuple[float, int]] = OrderedDict()
+        self._allowances: defaultdict[str, Allowances] = defaultdict(Allowances)
+        self._under_way: dict[str, int] = {}
         self._deliver: Callable[[Seat, Signal], None] | None = None
 
     async def claim(self, address: Address, seat: Seat, limit: int | None) -> Seat | None:
@@ -72,6 +75,19 @@ class LocalCluster:
         window, count = guesses.get(user, (now, 0))
         guesses[user] = window, count + 1
         return count + 1 + (sitting.turns if sitting and now - sitting.window < WINDOW_S else 0)
+
+    async def take(self, user: str, kind: str, amount: int, rate: Rate) -> float:
+        return self._allowances[kind].take(user, amount, rate, time.monotonic())
+
+    async def take_place(self, user: str, limit: int) -> int | None:
+        if (count := self._under_way.get(user, 0)) >= limit:
+            return None
+        self._under_way[user] = count + 1
+        return count
+
+    async def leave_place(self, user: str, place: int) -> None:
+        if left := self._under_way.pop(user) - 1:
+            self._under_way[user] = left
 
     async def run(self, deliver: Callable[[Seat, Signal], None]) -> None:
         self._deliver = deliver

@@ -1,6 +1,7 @@
 """A cluster joined by Redis or Valkey. It holds no text and no ids, and may lose all it has."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from hashlib import blake2b
@@ -13,6 +14,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
 from voice_companion import telemetry
+from voice_companion.core.allowances import Rate
 from voice_companion.core.errors import Fault, StartupError, too_many_connections
 from voice_companion.core.ports.cluster import SITTING_GAP_S, WINDOW_S, Seat, Signal, TurnCount
 from voice_companion.core.ports.store import Address
@@ -22,6 +24,8 @@ BEAT_S = 2
 SILENT_S = 10
 SEATS_KEPT_S = 7 * 86400
 RETRY_S = 0.5
+PLACE_KEPT_S = 300
+"""So long can a place that could not be given back stay taken."""
 
 # A killed process loses its subscription at once; a lost machine, its heartbeat soon after.
 _ALIVE = """
@@ -68,6 +72,29 @@ local kept = redis.call('HMGET', KEYS[1], 'window', 'turns')
 local is_open = kept[1] and redis.call('TIME')[1] * 1000 - kept[1] < {WINDOW_S * 1000}
 return guesses + (is_open and kept[2] or 0)
 """
+_NOW = """
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+"""
+_TAKE = f"""{_NOW}
+local whole_at = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + ARGV[1]
+local wait = whole_at - now - ARGV[2]
+if wait > 0.001 then return math.ceil(wait * 1000) end
+redis.call('SET', KEYS[1], string.format('%.6f', whole_at), 'EX', math.ceil(whole_at - now) + 1)
+return 0
+"""
+_TAKE_PLACE = f"""{_ALIVE}{_NOW}
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - {PLACE_KEPT_S})
+if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[2]) then
+  for _, place in ipairs(redis.call('ZRANGE', KEYS[1], 0, -1)) do
+    if not alive(string.match(place, '%w+')) then redis.call('ZREM', KEYS[1], place) end
+  end
+  if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[2]) then return 0 end
+end
+redis.call('ZADD', KEYS[1], now, ARGV[1])
+redis.call('EXPIRE', KEYS[1], {PLACE_KEPT_S})
+return 1
+"""
 
 
 class RedisCluster:
@@ -80,6 +107,9 @@ class RedisCluster:
         self._is_alive = redis.register_script(_IS_ALIVE)
         self._count_turn = redis.register_script(_COUNT_TURN)
         self._count_guess = redis.register_script(_COUNT_GUESS)
+        self._take = redis.register_script(_TAKE)
+        self._take_place = redis.register_script(_TAKE_PLACE)
+        self._places = itertools.count()
         self._held: dict[Seat, Address] = {}
         self._unreleased: dict[Seat, Address] = {}
 
@@ -145,6 +175,23 @@ class RedisCluster:
             return int(
                 await self._count_guess([_turns(user), f"companion:guesses:{_digest(user)}"])
             )
+
+    async def take(self, user: str, kind: str, amount: int, rate: Rate) -> float:
+        costs_s = amount / rate.burst * rate.refill_s
+        async with _call():
+            key = f"companion:{kind}:{_digest(user)}"
+            return int(await self._take([key], [costs_s, rate.refill_s])) / 1000
+
+    async def take_place(self, user: str, limit: int) -> int | None:
+        place = next(self._places)
+        async with _call():
+            is_free = await self._take_place([_places(user)], [f"{self.node}:{place}", limit])
+        return place if is_free else None
+
+    async def leave_place(self, user: str, place: int) -> None:
+        with suppress(Fault):
+            async with _call():
+                await self._redis.zrem(_places(user), f"{self.node}:{place}")
 
     async def run(self, deliver: Callable[[Seat, Signal], None]) -> None:
         while True:
@@ -214,6 +261,10 @@ def _seats(user: str) -> str:
 
 def _turns(user: str) -> str:
     return f"companion:turns:{_digest(user)}"
+
+
+def _places(user: str) -> str:
+    return f"companion:places:{_digest(user)}"
 
 
 def _entry(address: Address, seat: Seat) -> list[str]:

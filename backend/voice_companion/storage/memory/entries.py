@@ -7,7 +7,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, bindparam, delete, exists, func, select, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    bindparam,
+    delete,
+    desc,
+    exists,
+    false,
+    func,
+    literal,
+    select,
+    update,
+)
 
 from voice_companion.core.memory.archive import Preferences
 from voice_companion.core.memory.memories import (
@@ -33,6 +45,7 @@ from voice_companion.storage.memory.tables import (
     outdated,
     users,
 )
+from voice_companion.storage.paging import Query
 from voice_companion.storage.tables import REMEMBERED, REMEMBERED_TEXT, conversations, messages
 
 PAGE = 4000
@@ -161,17 +174,23 @@ class SqlEntries:
     async def notes(
         self, user: str, viewpoint: Viewpoint, limit: int, offset: int = 0
     ) -> list[Item]:
-        newest = current_facts(user, viewpoint).order_by(f.created_at.desc(), f.key.desc())
+        known: Query = current_facts(user, viewpoint).with_only_columns(
+            *(
+                f.id.label("name"),
+                f.text,
+                f.created_at.label("said_at"),
+                literal("fact"),
+                f.message,
+            ),
+            *(m.id, c.id, f.persona, (-f.key).label("ref"), f.corrected),
+        )
+        planned = _upcoming(user, viewpoint).add_columns(literal(0), false())
+        both = known.union_all(planned).order_by(desc("said_at"), "ref", "name")
+        page = both.limit(limit).offset(offset)
+        return await self._db.read(lambda db: [Item(*row) for row in db.execute(page)])
 
-        def work(db: Connection) -> list[Item]:
-            known = map(rows.fact_item, db.execute(newest.limit(offset + limit)))
-            notes = sorted([*known, *upcoming(db, user, viewpoint)], key=lambda note: -note.said_at)
-            return notes[offset : offset + limit]
 
-        return await self._db.read(work)
-
-
-def current_facts(user: str, viewpoint: Viewpoint) -> Select[*tuple[Any, ...]]:
+def current_facts(user: str, viewpoint: Viewpoint) -> Query:
     replaced = exists().where(
         _successor.user_id == user,
         _successor.id == f.replaced_by,
@@ -184,14 +203,16 @@ def current_facts(user: str, viewpoint: Viewpoint) -> Select[*tuple[Any, ...]]:
 
 
 def upcoming(db: Connection, user: str, viewpoint: Viewpoint) -> list[Item]:
-    query = (
-        select(
-            p.id, p.text, func.coalesce(m.created_at, p.due_at), p.message, m.id, c.id, p.persona
-        )
+    return [Item(*row) for row in db.execute(_upcoming(user, viewpoint))]
+
+
+def _upcoming(user: str, viewpoint: Viewpoint) -> Query:
+    said_at = func.coalesce(m.created_at, p.due_at)
+    return (
+        select(p.id, p.text, said_at, literal("follow_up"), p.message, m.id, c.id, p.persona)
         .select_from(follow_ups.outerjoin(messages).outerjoin(conversations))
         .where(p.user_id == user, p.asked_at.is_(None), rows.known_to(viewpoint, p.persona))
     )
-    return [Item(row[0], row[1], row[2], "follow_up", *row[3:]) for row in db.execute(query)]
 
 
 def _keys_of(db: Connection, user: str, ids: Collection[str]) -> set[int]:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Container, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
@@ -20,13 +20,15 @@ from voice_companion.storage import persona_rows, pictures, shift_rows, tool_ste
 from voice_companion.storage.database import Database
 from voice_companion.storage.memory import reminders, rows
 from voice_companion.storage.memory.control import SqlControl
-from voice_companion.storage.memory.export import export
+from voice_companion.storage.memory.export import Export
 from voice_companion.storage.memory.follow_ups import prefer
+from voice_companion.storage.memory.import_size import import_bytes
 from voice_companion.storage.memory.lessons import outdate
 from voice_companion.storage.memory.removal import bury, withhold
 from voice_companion.storage.memory.rows import c, m
 from voice_companion.storage.memory.tables import facts, follow_ups, tombstones, topics
 from voice_companion.storage.memory.tracing import Kept, notes_of
+from voice_companion.storage.paging import pages
 from voice_companion.storage.tables import IS_MESSAGE, NOT_TALK, conversations, messages
 
 READ_DEADLINE_S = 120
@@ -48,6 +50,17 @@ class SqlTransfer:
 
     async def life(self, user: str) -> int:
         return await self._db.write(lambda db: int(rows.lock(db, user).life))
+
+    async def check_room(self, user: str, document: Document, room: int) -> None:
+        def measure(db: Connection) -> int:
+            return import_bytes(db, user, document, _stored(db, user, document))
+
+        if (size := await self._db.read(measure, READ_DEADLINE_S)) > room:
+            raise Fault(
+                "quota_exceeded",
+                f"The file would add {size / 2**20:.1f} MB, and the user has room for "
+                f"{room / 2**20:.1f} MB. Delete some conversations, or import fewer.",
+            )
 
     async def put(self, user: str, document: Document, life: int) -> dict[str, int]:
         async def write(work: Callable[[Connection], T]) -> T:
@@ -82,8 +95,9 @@ class SqlTransfer:
         await write(job.finish)
         return dict(counts)
 
-    async def get(self, user: str) -> bytes:
-        return await self._db.read(partial(export, user=user), READ_DEADLINE_S)
+    async def get(self, user: str) -> AsyncIterator[bytes]:
+        async for parts in pages(self._db, lambda reader: Export(reader, user).parts(), len):
+            yield b"".join(parts)
 
 
 def _while_alive(db: Connection, user: str, life: int, work: Callable[[Connection], T]) -> T:
@@ -100,7 +114,7 @@ class _Import:
         self.notes: list[Note] = [*new.facts, *new.follow_ups]
         self._versions = {note.id: version_id(note.id, note.text) for note in self.notes}
         self._stored = self._known = _compare(db, user, new)
-        self.newest_before = max((row.key for row in self._known.values()), default=0)
+        self.newest_before = db.scalar(select(func.max(m.key)).where(m.user_id == user)) or 0
         self._buried = _buried(db, user)
         self._thinned = {conversation for conversation, _ in self._buried}
         gone = set(new.forgotten).difference(self._versions.values())
@@ -163,7 +177,7 @@ class _Import:
         return counts
 
     def read_keys(self, db: Connection) -> None:
-        self._stored = _stored(db, self._user)
+        self._stored = _stored(db, self._user, self._document)
 
     def links(self) -> list[tuple[str, Message | archive.Topic]]:
         """What refers to other messages, and so waits until they all have their keys."""
@@ -286,16 +300,26 @@ def _holds_forgotten(db: Connection, first: Row[Any], last: Row[Any]) -> bool:
     return db.execute(select(m.key).where(within, m.forgotten, IS_MESSAGE)).first() is not None
 
 
-def _stored(db: Connection, user: str, *more: Any) -> Stored:
+def _stored(db: Connection, user: str, new: Document, *more: Any) -> Stored:
+    """Only what the file names, so that a small one does not read a long history."""
+    named: list[Spot] = []
+    for talk in new.conversations:
+        named += [(talk.id, item.id) for item in talk.log()]
+        sources = (one for said in talk.messages for one in said.sources if isinstance(one, Place))
+        named += [(place.conversation_id, place.message_id) for place in sources]
     query = select(c.id.label("name"), m.id, m.key, m.conversation, m.forgotten, m.learned, *more)
-    query = query.add_columns(m.remembered, m.persona)
-    found = db.execute(query.join_from(messages, conversations).where(m.user_id == user))
-    return {(row.name, row.id): row for row in found}
+    query = query.add_columns(m.remembered, m.persona).join_from(messages, conversations)
+    stored: dict[Spot, Row[Any]] = {}
+    for batch in map(set, rows.batches(named)):
+        names, ids = map(set, zip(*batch, strict=True))
+        found = db.execute(query.where(m.user_id == user, m.id.in_(ids), c.id.in_(names)))
+        stored |= {(row.name, row.id): row for row in found if (row.name, row.id) in batch}
+    return stored
 
 
 def _compare(db: Connection, user: str, new: Document) -> Stored:
     """The messages that are here already. Refuses a file that would be stored only in part."""
-    stored = _stored(db, user, m.text)
+    stored = _stored(db, user, new, m.text)
     for at, conversation in enumerate(new.conversations):
         for number, message in enumerate(conversation.messages):
             old = stored.get((conversation.id, message.id))
