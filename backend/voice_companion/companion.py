@@ -15,7 +15,7 @@ from loguru import logger
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from voice_companion import logs
+from voice_companion import logs, tracing
 from voice_companion.core.errors import Fault, StartupError
 from voice_companion.core.identity import Authenticate
 from voice_companion.engines import switch_off_telemetry
@@ -113,6 +113,7 @@ class Companion:
 
         async with AsyncExitStack() as stack:
             stack.enter_context(logs.showing_content(settings.log_content))
+            await stack.enter_async_context(tracing.exporting())
             hooks = replace(self._hooks, timeout_s=settings.hook_timeout_s)
             opening = open_node(
                 settings,

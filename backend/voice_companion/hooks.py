@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from loguru import logger
 
-from voice_companion import telemetry
+from voice_companion import telemetry, tracing
 from voice_companion.cancellation import is_own_cancellation
 from voice_companion.core.errors import Fault
 from voice_companion.core.turn_info import TurnInfo
@@ -68,7 +68,7 @@ class Hooks:
     async def _call(self, kind: str, hook: Callable[..., Awaitable[object]], *given: Any) -> object:
         deadline = asyncio.timeout(self.timeout_s)
         try:
-            with telemetry.stage(kind):
+            with telemetry.stage(kind), tracing.step(kind):
                 async with deadline:
                     result = await hook(*given)
         except Fault:

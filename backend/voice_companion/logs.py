@@ -19,6 +19,10 @@ _show_content = False
 _wishes: list[bool] = []
 
 
+def shows_content() -> bool:
+    return _show_content
+
+
 def content(text: str) -> str:
     """Conversation text as a log may hold it: its length, or with LOG_CONTENT its start."""
     return repr(text[:CONTENT_CHARS]) if _show_content else f"<{len(text)} characters>"

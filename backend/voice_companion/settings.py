@@ -231,6 +231,8 @@ def load_settings(env_file: Path = Path(".env")) -> tuple[Settings, list[str]]:
     except UnicodeDecodeError:
         raise StartupError(f"{env_file} is not UTF-8 text; save it as UTF-8") from None
     given = {name.upper(): value for name, value in pairs if value}
+    # OpenTelemetry reads only the environment.
+    os.environ.update({name: value for name, value in given.items() if name.startswith("OTEL_")})
     try:
         settings = Settings(_env_file=env_file, **_voices(given))
     except ValidationError as error:

@@ -12,7 +12,7 @@ import soxr
 from voice_companion.cancellation import is_own_cancellation
 from voice_companion.core import prompt, tokens
 from voice_companion.core.errors import Fault
-from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion, Piece
+from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion, Origin, Piece
 from voice_companion.core.ports.hearing import Clip, Recognition
 from voice_companion.core.ports.voice import Line
 from voice_companion.core.speech import SAMPLE_RATE, Word
@@ -37,7 +37,7 @@ class OwnChat(_Owned):
     small = reads_ahead = counts_exactly = False
 
     def __init__(self, model: ChatModel, timeout_s: float, reply_tokens: int | None) -> None:
-        self._model = model
+        self._model, self.origin = model, Origin("app", _kind(model))
         self.sees = bool(getattr(model, "sees", False))
         self.timeout_s, self.reply_tokens = timeout_s, reply_tokens or REPLY_TOKENS
 

@@ -27,6 +27,11 @@ class Caller:
             return self.language
         return "zh" if self.options.reads_chinese and not text else "en"
 
+    @property
+    def traced_as(self) -> tuple[str, str | None]:
+        """Its conversation and character. The name of a user's own is the user's text."""
+        return self.address.conversation, None if self.persona.by_user else self.persona_id
+
     def turn_info(self, request: TurnRequest) -> TurnInfo:
         return TurnInfo(
             self.address.user,

@@ -4,10 +4,11 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 
 from loguru import logger
 
-from voice_companion import telemetry
+from voice_companion import telemetry, tracing
 from voice_companion.core import prompt
 from voice_companion.core.emotion import Emotion, Feeling
 from voice_companion.core.errors import Fault
@@ -83,7 +84,8 @@ class LLMService:
         viewing = Viewing(self.sight, attempts)
         while True:
             async with attempts.next() as model, viewing.of(model, request) as shown:
-                async with aclosing(_ask(model, shown, reader, attempts, counted)) as parts:
+                ask = partial(_ask, model, shown, reader, attempts)
+                async with aclosing(tracing.chat(model, shown, ask, counted)) as parts:
                     async for part in parts:
                         attempts.began = reader.said
                         yield part
@@ -122,6 +124,7 @@ async def _ask(
                     continue
                 if not raw:
                     telemetry.stage_took("llm_first_token", time.monotonic() - began)
+                    tracing.first_token(time.monotonic() - began)
                 raw.append(piece)
                 for part in reader.feed(piece):
                     yield part

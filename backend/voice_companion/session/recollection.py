@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from voice_companion import telemetry
+from voice_companion import telemetry, tracing
 from voice_companion.core import prompt
 from voice_companion.core.history import Message
 from voice_companion.core.memory.memories import FollowUp, Remembered
@@ -43,9 +43,10 @@ class Recollection:
         text = "" if question.tact is Tact.GREETING else question.text
         skip = {question.message_id, *(message.id for message in shown)}
         with telemetry.stage("recall"):
-            known = await self._memory.recall(
+            search = self._memory.recall(
                 self._user, self._caller.persona_id, text, skip=skip, limit=2 if self._small else 6
             )
+            known = await tracing.recall(text, search)
         # A small model says its own old words over again, so it sees them only when asked.
         own_too = not self._small or ABOUT_COMPANION.search(text)
         shunned = set().union(*self._shunned)

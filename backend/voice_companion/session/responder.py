@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from voice_companion import telemetry
+from voice_companion import telemetry, tracing
 from voice_companion.core import language, shifts
 from voice_companion.core.errors import Fault
 from voice_companion.core.events import Transcribed
@@ -154,7 +154,7 @@ class Responder:
             again.key if again else None,
             request.images,
         )
-        with telemetry.stage("store"):
+        with telemetry.stage("store"), tracing.step("store_input"):
             begun = await store.begin(caller.address, new, self._strategy)
         self.stop_warming()
         if before:

@@ -7,6 +7,7 @@ from voice_companion.core.errors import Fault
 from voice_companion.session.caller import Caller
 from voice_companion.session.outbox import Outbox
 from voice_companion.session.services import Services
+from voice_companion.tracing import Utterance
 
 
 @dataclass(slots=True)
@@ -33,3 +34,4 @@ class SessionScope:
     tasks: asyncio.TaskGroup
     """It owns every task of the session."""
     presence: Presence
+    utterance: Utterance = field(default_factory=Utterance)

@@ -67,6 +67,7 @@ class SpeechInput:
 
     def stop(self) -> None:
         self._shut = True
+        self._scope.utterance.dropped()
         if self._detector and self._task:
             self._detector.flush_meter()
             self._task.cancel()
@@ -98,6 +99,7 @@ class SpeechInput:
     async def _started(self) -> None:
         turn, self.speaking = self._turns.latest, True
         self._scope.outbox.send(SpeechBegan())
+        self._scope.utterance.began(*self._scope.caller.traced_as)
         if turn:
             await self._turns.interrupt()
         # Speech that goes on before any of the answer was heard belongs to the same message.
@@ -107,6 +109,7 @@ class SpeechInput:
 
     async def _finished(self, speech: heard.Finished) -> None:
         self.speaking = False
+        self._scope.utterance.finished(speech.ended_at)
         request = TurnRequest(
             "speech",
             speech.ended_at,
@@ -126,6 +129,7 @@ class SpeechInput:
     async def _no_turn(self, text: str, request_id: str | None) -> None:
         self.speaking, self._spoken_turn, self._continues = False, None, None
         await self._turns.drop_guess()
+        self._scope.utterance.dropped()
         self._scope.outbox.send(Transcribed(text, request_id))
 
     def _meter(self, transcribed_ms: int) -> None:
@@ -155,6 +159,7 @@ class SpeechInput:
                 meter=self._meter,
                 listener=listener,
             )
-            self._task = self._scope.tasks.create_task(self._detector.run())
+            context = self._scope.utterance.context()
+            self._task = self._scope.tasks.create_task(self._detector.run(), context=context)
             self._task.add_done_callback(lambda _: microphones.close(listener))
         return self._detector

@@ -12,7 +12,7 @@ from typing import Any
 
 from loguru import logger
 
-from voice_companion import telemetry
+from voice_companion import telemetry, tracing
 from voice_companion.cancellation import is_own_cancellation
 from voice_companion.core import tool_arguments
 from voice_companion.core.emotion import Emotion, Feeling
@@ -113,9 +113,11 @@ class ToolRunner:
 
     async def _finish(self, turn: Turn, step: StepKey, use: ToolUse) -> ToolUse:
         if use.outcome == "unknown":
-            use = await self._outcome(turn, use.call)
+            use = await tracing.tool(use.call, self._outcome(turn, use.call))
             with suppress(Fault):
                 await self._services.store.end_tool(step, use)
+        else:
+            tracing.refused_call(use)
         telemetry.tool_called(use.outcome)
         return use
 

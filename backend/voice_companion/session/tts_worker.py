@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
-from voice_companion import telemetry
+from voice_companion import telemetry, tracing
 from voice_companion.core.emotion import Feeling
 from voice_companion.core.errors import Fault
 from voice_companion.core.speech import Timeline
@@ -104,7 +104,8 @@ class TtsWorker:
     async def _voice(self, speak: Voicing, job: _Job) -> None:
         began: float | None = time.monotonic()
         try:
-            async with aclosing(speak(job.text, job.feeling, job is self._jobs[0])) as pieces:
+            voice = speak(job.text, job.feeling, job is self._jobs[0])
+            async with aclosing(tracing.chunk(job.index, job.text, voice)) as pieces:
                 async for piece in pieces:
                     if began is not None:
                         telemetry.stage_took("tts_first_audio", time.monotonic() - began)

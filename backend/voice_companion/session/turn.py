@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from loguru import logger
 
-from voice_companion import telemetry
+from voice_companion import telemetry, tracing
 from voice_companion.core import events
 from voice_companion.core import turn_signals as s
 from voice_companion.core.commands import TurnRequest
@@ -59,6 +59,7 @@ class Turn:
         self._usage: Usage | None = None
         self._refusal: Exception | None = None
         self._has_sounded = False
+        self._trace: tracing.Trace | None = None
         self._moved = asyncio.Event()
 
     @property
@@ -74,6 +75,11 @@ class Turn:
             self._scope.presence.changed.set()
 
     def start(self, work: Callable[[Self], Awaitable[None]]) -> None:
+        if self.request.kind == "speech":
+            utterance = self._scope.utterance
+            self._trace = utterance.trace if self.is_guess else utterance.hand_over()
+        if not self.is_guess:
+            self._trace = self._trace or tracing.Trace.begin(*self._scope.caller.traced_as)
         self.spawn(self._run(work))
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -85,6 +91,7 @@ class Turn:
     def confirm(self, request: TurnRequest) -> None:
         """The user has finished, with the words that were guessed."""
         self.request, self.is_guess = request, False
+        self._trace = self._scope.utterance.hand_over()
         self._moved.set()
 
     def commit(self, key: TurnKey, heard: Sequence[tuple[str, Feeling]] = ()) -> None:
@@ -208,14 +215,18 @@ class Turn:
             )
             hook_fault = await metering.report(self._scope.services.hooks, self._usage)
         self.post(s.Closed(self._usage, store_fault, hook_fault))
+        if self._trace and not self.is_guess and self.state.phase is not Phase.CLOSING:
+            self._trace.end(self.request, self.state, self._usage, self._refusal or store_fault)
         if record and self.state.phase is not Phase.CLOSING:
             await self._after(self)
 
     async def _save(self, record: TurnRecord) -> Fault | None:
+        store = self._scope.services.store
         give_up_at, waits_s = time.monotonic() + sum(STORE_RETRIES_S), iter(STORE_RETRIES_S)
         while True:
             try:
-                await self._scope.services.store.save(self.key, record, for_done=self.state.running)
+                with tracing.step("store_reply"):
+                    await store.save(self.key, record, for_done=self.state.running)
                 return None
             except Fault as fault:
                 wait_s = next(waits_s, None) if fault.retry_after_s else None
@@ -258,7 +269,8 @@ class Turn:
                 telemetry.turn_ended(status)
 
     def _task(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        with logger.contextualize(request_id=self.request.id or self._log_id):
+        log_id = self.request.id or self._log_id
+        with logger.contextualize(request_id=log_id), tracing.within(self._trace):
             return self._scope.tasks.create_task(work)
 
     async def _until(self, holds: Callable[[], bool]) -> None:

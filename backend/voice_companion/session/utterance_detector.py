@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from voice_companion import tracing
 from voice_companion.core.errors import Fault
 from voice_companion.core.listening.echo import EchoMatcher
 from voice_companion.core.listening.endpointing import STILL_SPEECH, Endpointer, Frame
@@ -195,7 +196,8 @@ class UtteranceDetector:
     async def _transcribe(self, clip: Clip) -> Recognition | Fault:
         self._transcribed_ms += len(clip.audio) * 1000 // RATE
         try:
-            return await self._transcriber.transcribe(clip, self._listener.user)
+            with tracing.transcription(clip):
+                return await self._transcriber.transcribe(clip, self._listener.user)
         except Fault as fault:
             return fault
 

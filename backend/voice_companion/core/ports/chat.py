@@ -59,9 +59,19 @@ class Completion:
     tokens: TokenCount | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Which model it is, for traces."""
+
+    provider: str
+    name: str
+    url: str | None = None
+
+
 class ChatEngine(Protocol):
     """A chat model as the server runs it. Every call fails with a `Fault`."""
 
+    origin: Origin
     local: bool
     """It runs on this machine's processor: it is never late, only busy."""
     small: bool

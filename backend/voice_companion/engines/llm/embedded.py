@@ -10,7 +10,7 @@ from typing import Any
 from voice_companion.core.emotion import TAG_OPENING, tag
 from voice_companion.core.errors import Fault
 from voice_companion.core.language_notice import without_notices
-from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion, Piece
+from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion, Origin, Piece
 from voice_companion.core.prompt import without_tools
 from voice_companion.core.tools import ToolSpec
 from voice_companion.core.usage import TokenCount
@@ -26,6 +26,7 @@ from voice_companion.engines.llm.llama import (
     Llama,
     Running,
 )
+from voice_companion.engines.llm.model_file import DEFAULT_MODEL
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
 from voice_companion.engines.llm.steering import first_words, steered
 from voice_companion.engines.llm.tool_step import ToolStep, opening
@@ -58,6 +59,7 @@ class EmbeddedModel:
 
     def __init__(self, running: Running, settings: Settings, chooser: Chooser) -> None:
         self.reply_tokens: int = settings.reply_tokens or REPLY_TOKENS
+        self.origin = Origin("llama.cpp", settings.llm_model or DEFAULT_MODEL)
         self._llama = Llama(running)
         self._chooser, self._languages = chooser, running.languages
         self._examples: asyncio.Task[None] | None = None

@@ -14,7 +14,7 @@ from openai import APIStatusError
 from voice_companion.core import prompt, tokens
 from voice_companion.core.emotion import TAG_OPENING
 from voice_companion.core.errors import Fault
-from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion, Piece
+from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion, Origin, Piece
 from voice_companion.engines.llm import answers, tool_calls
 from voice_companion.engines.llm.chooser import REMINDER_TOOLS, Chooser, open_chooser
 from voice_companion.engines.llm.exchange import exchanges
@@ -45,6 +45,7 @@ class RemoteModel:
             getattr(settings, f"{prefix}_base_url"), getattr(settings, f"{prefix}_api_key")
         )
         self._model = getattr(settings, f"{prefix}_model")
+        self.origin = Origin("openai", self._model, getattr(settings, f"{prefix}_base_url"))
         self.sees: bool = getattr(settings, f"{prefix}_sees")
         self._extra = getattr(settings, f"{prefix}_extra_body")
         self._grammar: str = settings.llm_grammar if first else "auto"
