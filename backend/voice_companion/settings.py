@@ -1,5 +1,6 @@
 """Settings, read from the environment and `.env`."""
 
+import base64
 import difflib
 import os
 import re
@@ -60,6 +61,23 @@ def _key(value: SecretStr) -> SecretStr:
 def _long(value: SecretStr) -> SecretStr:
     if len(value.get_secret_value()) < MIN_SECRET_CHARS:
         raise ValueError(f"must have at least {MIN_SECRET_CHARS} characters")
+    return value
+
+
+def signing_key(secret: SecretStr) -> bytes:
+    """Standard Webhooks writes a key as `whsec_` and its base64. Any other secret is the key."""
+    prefix, _, encoded = secret.get_secret_value().partition("_")
+    if prefix != "whsec":
+        return secret.get_secret_value().encode()
+    try:
+        bare = encoded.strip().rstrip("=")
+        return base64.b64decode(bare + "=" * (-len(bare) % 4), validate=True)
+    except ValueError:
+        raise ValueError("must be base64 after whsec_") from None
+
+
+def _signs(value: SecretStr) -> SecretStr:
+    signing_key(value)
     return value
 
 
@@ -147,7 +165,7 @@ class Settings(BaseSettings):
     memory_scope: Annotated[Literal["persona", "user"], AnyCase] = "persona"
     learn_after_s: Seconds = 20
     webhook_url: Url | None = None
-    webhook_secret: Secret | None = None
+    webhook_secret: Annotated[Secret, AfterValidator(_signs)] | None = None
 
     region: str | None = None
     helplines: JsonObject = {}

@@ -51,7 +51,7 @@ from voice_companion.session.services import Services
 from voice_companion.session.sight import Sight
 from voice_companion.session.synthesizer import Synthesizer
 from voice_companion.session.transcriber import Transcriber
-from voice_companion.settings import REMOTE_HISTORY_TOKENS, Settings
+from voice_companion.settings import REMOTE_HISTORY_TOKENS, Settings, signing_key
 from voice_companion.storage.conversations import SqlConversations
 from voice_companion.storage.cues import SqlCues
 from voice_companion.storage.database import Database, locate
@@ -317,6 +317,6 @@ def _webhook(settings: Settings, stack: AsyncExitStack) -> Notifier | None:
         return None
     from voice_companion.engines.webhook import Webhook
 
-    webhook = Webhook(settings.webhook_url, settings.webhook_secret.get_secret_value())
+    webhook = Webhook(settings.webhook_url, signing_key(settings.webhook_secret))
     stack.push_async_callback(webhook.aclose)
     return webhook

@@ -114,7 +114,7 @@ async def operator():
     runner = web.ServerRunner(web.Server(receive))
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
-    webhook = Webhook(f"http://127.0.0.1:{runner.addresses[0][1]}/a", SECRET)
+    webhook = Webhook(f"http://127.0.0.1:{runner.addresses[0][1]}/a", SECRET.encode())
     yield webhook, received, statuses
     await webhook.aclose()
     await runner.cleanup()

@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
@@ -19,11 +18,14 @@ from pydantic import SecretStr
 from pydantic_core import from_json
 
 from voice_companion.core.errors import Code, Fault
+from voice_companion.proxy import proxy_for
 
 CONNECT_S = 5
 KEEP_S = 50
+RETRY_S = 0.5
+"""For a server that is briefly down, and does not say for how long."""
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_BRIEFLY_DOWN = (502, 503, 504, 529)
 _UNREACHABLE = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _HINTS = {
     401: "check its API key",
@@ -52,7 +54,7 @@ def connect(base_url: str, api_key: SecretStr | None) -> AsyncOpenAI:
             # 0 is aiohttp's "no limit": admission already bounds the turns.
             limits=httpx2.Limits(max_connections=0, keepalive_expiry=KEEP_S),
             trust_env=False,
-            proxy=_proxy(base_url),
+            proxy=proxy_for(base_url),
             verify=httpx2.create_ssl_context(),
         ),
     )
@@ -64,7 +66,7 @@ class BareClient:
     def __init__(self, base_url: str, api_key: SecretStr | None) -> None:
         self._base = urlsplit(base_url)
         self._headers = _headers(_key(api_key)) | {"Accept": "application/octet-stream"}
-        self._proxy = _proxy(base_url)
+        self._proxy = proxy_for(base_url)
         self._tls = httpx2.create_ssl_context()
         self._session: aiohttp.ClientSession | None = None
 
@@ -120,7 +122,9 @@ def refusal(status: int, headers: Mapping[str, str], body: bytes, code: Code, se
             named = f" ({name})"
     hint = f": {_HINTS[status]}" if status in _HINTS else ""
     message = f"{server} answered {status}{named}{hint}."
-    return Fault(code, message, retry_after_s=_retry_after(headers))
+    if (wait_s := _retry_after(headers)) is None and status in _BRIEFLY_DOWN:
+        wait_s = RETRY_S
+    return Fault(code, message, retry_after_s=wait_s)
 
 
 def _cause(error: BaseException) -> BaseException:
@@ -144,12 +148,6 @@ def _headers(key: str) -> dict[str, str]:
         "User-Agent": "voice-companion",
         "Authorization": f"Bearer {key}",
     }
-
-
-def _proxy(base_url: str) -> str | None:
-    place = urlsplit(base_url)
-    direct = place.hostname in _LOOPBACK or proxy_bypass(place.netloc)
-    return None if direct else getproxies().get(place.scheme)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

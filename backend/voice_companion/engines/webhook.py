@@ -11,14 +11,14 @@ import aiohttp
 from loguru import logger
 
 from voice_companion import telemetry
+from voice_companion.proxy import proxy_for
 
 DEADLINE_S = 10
 
 
 class Webhook:
-    def __init__(self, url: str, secret: str) -> None:
-        self._url = url
-        self._key = secret.encode()
+    def __init__(self, url: str, key: bytes) -> None:
+        self._url, self._key, self._proxy = url, key, proxy_for(url)
         self._session: aiohttp.ClientSession | None = None
 
     async def send(self, event_id: str, event: Mapping[str, Any]) -> bool:
@@ -35,7 +35,7 @@ class Webhook:
         try:
             # A redirect would take the user's words to a server that the operator never named.
             posting = self._session.post(
-                self._url, data=body, headers=headers, allow_redirects=False
+                self._url, data=body, headers=headers, allow_redirects=False, proxy=self._proxy
             )
             async with posting as response:
                 if 200 <= response.status < 300:

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 
 from voice_companion.core.errors import Fault
 from voice_companion.http.auth import SERVICE_ALGORITHMS
+from voice_companion.proxy import proxy_for
 
 DEADLINE_S = 5
 MAX_BYTES = 256 * 1024
@@ -71,7 +72,10 @@ class KeySet:
 
     async def _download(self) -> bytes:
         # A redirect could lead from HTTPS to a server that the operator never named.
-        async with aiohttp.request("GET", self._url, allow_redirects=False) as response:
+        asking = aiohttp.request(
+            "GET", self._url, allow_redirects=False, proxy=proxy_for(self._url)
+        )
+        async with asking as response:
             if response.status != 200:
                 raise ValueError(f"the service answered {response.status}")
             body = b""

@@ -24,4 +24,6 @@ async def open_models(settings: Settings) -> list[ChatEngine]:
 
             models.append(remote := RemoteModel(settings, prefix))
             await remote.probe()
+            if len(models) == 1:
+                await remote.ollama.wait()
     return models

@@ -68,6 +68,7 @@ class StreamedAnswer:
         """The server has said that nothing follows."""
         self.tokens: TokenCount | None = None
         self.calls = StreamedCalls()
+        self.has_text = self.has_reasoned = False
 
     def feed(self, block: bytes) -> Iterator[str]:
         """The block's text in one piece, which comes before any fault of the block is raised."""
@@ -89,6 +90,7 @@ class StreamedAnswer:
         event = from_json(data)
         # Some servers send a running count, so the last one holds.
         self.tokens = _count(event.get("usage")) or self.tokens
+        self.has_reasoned |= _counts_reasoning(event.get("usage"))
         if self.whole:
             return ""
         _check_error(event, self._server)
@@ -98,8 +100,21 @@ class StreamedAnswer:
         self.whole = bool(reason)
         for fragment in delta.get("tool_calls") or ():
             self.calls.feed(fragment)
-        text = delta.get("content")
-        return text if isinstance(text, str) else ""
+        text = text if isinstance(text := delta.get("content"), str) else ""
+        self.has_text |= bool(text.strip())
+        # OpenAI shows no reasoning: the tokens just run out before the first word.
+        is_spent = reason == "length" and not self.has_text
+        self.has_reasoned |= is_spent or bool(
+            delta.get("reasoning_content") or delta.get("reasoning")
+        )
+        return text
+
+
+def _counts_reasoning(usage: object) -> bool:
+    match usage:
+        case {"completion_tokens_details": {"reasoning_tokens": int(tokens)}}:
+            return tokens > 0
+    return False
 
 
 def _count(usage: object) -> TokenCount | None:

@@ -1,6 +1,7 @@
 """Finds the GGUF file that `LLM_MODEL` names."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,8 +19,13 @@ _REVISIONS = {
 }
 _READY = {SMOLLM3: ("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf")}
 """From llama.cpp's makers, at Hugging Face: a third of the checkpoint's size."""
-_HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?:/(?P<file>.+\.gguf)|:(?P<quant>\w+))?")
+_HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?:/(?P<file>.+\.gguf)|:(?P<quant>[\w.-]+))?")
 _PREFERRED = ("q4_k_m", "q4_0", "q8_0", "")
+_SIDE = "mmproj|imatrix|mtp|draft|dflash|eagle3?|lora"
+"""GGUF files that stand beside a model. A model's own name may hold one of these words too."""
+_SIDE_WORD = re.compile(rf"(?<![a-z])(?:{_SIDE})(?![a-z])")
+_SIDE_FILE = re.compile(rf"mmproj|(?:^|/)(?:{_SIDE})[-_./]")
+_PRECISION = re.compile(r"q\d|b?fp?\d\d|fp\d")
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 
 
@@ -64,18 +70,35 @@ def _ready_or_converted(repo: str) -> Path:
     return hub.built(converted, partial(_convert, repo))
 
 
+def choose(files: Sequence[str], quant: str | None) -> str | None:
+    """The model among a repository's files, or its first shard."""
+    models = [file for file in files if _is_model(file.lower())]
+    models.sort(key=lambda file: (bool(_SIDE_WORD.search(file.lower())), len(file), file))
+    for word in [quant.lower()] if quant else _PREFERRED:
+        # Whole first, so that F16 is not BF16, nor Q6_K Q6_K_XL.
+        for pattern in (rf"(?<![a-z\d]){re.escape(word)}(?!\w)", re.escape(word)):
+            if found := next((file for file in models if re.search(pattern, file.lower())), None):
+                return found
+    return None
+
+
+def _is_model(name: str) -> bool:
+    is_side = _SIDE_FILE.search(name) or (_SIDE_WORD.search(name) and not _PRECISION.search(name))
+    return name.endswith(".gguf") and not is_side
+
+
 def _choice(repo: str, quant: str | None) -> str:
     """The choice is kept, so that later starts need no network."""
 
-    def choose(note: Path) -> None:
-        files = [f for f in hub.files(repo) if f.endswith(".gguf") and "mmproj" not in f]
-        wanted = [quant.lower()] if quant else _PREFERRED
-        matches = [file for word in wanted for file in sorted(files) if word in file.lower()]
-        if not matches:
-            raise StartupError(f"{repo} holds no {quant + ' ' if quant else ''}GGUF file")
-        note.write_text(matches[0], "utf-8")
+    def write(note: Path) -> None:
+        if (file := choose(hub.files(repo), quant)) is None:
+            raise StartupError(f"{repo} holds no {quant + ' ' if quant else ''}GGUF model")
+        note.write_text(file, "utf-8")
 
-    return hub.built(f"{repo.replace('/', '--')}--{quant or 'any'}.txt", choose).read_text("utf-8")
+    note = hub.built(f"{repo.replace('/', '--')}--{quant or 'any'}.txt", write)
+    if not _is_model(note.read_text("utf-8").lower()):
+        write(note)
+    return note.read_text("utf-8")
 
 
 def _convert(repo: str, target: Path) -> None:

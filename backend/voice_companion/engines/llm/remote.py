@@ -18,8 +18,9 @@ from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion
 from voice_companion.engines.llm import answers, tool_calls
 from voice_companion.engines.llm.chooser import REMINDER_TOOLS, Chooser, open_chooser
 from voice_companion.engines.llm.exchange import exchanges
+from voice_companion.engines.llm.ollama import OllamaLoader
 from voice_companion.engines.openai_client import connect, fault_of, was_dropped
-from voice_companion.settings import Settings
+from voice_companion.settings import Settings, variable
 
 REPLY_TOKENS = 1024
 PROBE_S = 2
@@ -48,6 +49,8 @@ class RemoteModel:
         self.origin = Origin("openai", self._model, getattr(settings, f"{prefix}_base_url"))
         self.sees: bool = getattr(settings, f"{prefix}_sees")
         self._extra = getattr(settings, f"{prefix}_extra_body")
+        self._extra_setting = variable(f"{prefix}_extra_body")
+        self._holds_tag = True
         self._grammar: str = settings.llm_grammar if first else "auto"
         self._length_field: str = settings.llm_length_field if first else "auto"
         self._formats = ["json_schema", "json_object"]
@@ -56,10 +59,13 @@ class RemoteModel:
         self._chooser: Chooser | None = None
         self._count_was_late = False
         self._used_at = -float("inf")
+        self._has_reasoned = False
+        self.ollama = OllamaLoader(self._client, self._model)
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
         answer = answers.StreamedAnswer(self._name)
         try:
+            await self._loaded()
             async with aclosing(await self._ask_with_tools(request)) as response:
                 blocks = response.aiter_raw()
                 while not answer.whole and (block := await anext(blocks, None)):
@@ -75,10 +81,12 @@ class RemoteModel:
                 raise self._fault(error) from None
         if not answer.whole:
             raise Fault("llm_failed", f"{self._name} ended its stream before the reply's end.")
-        for call in answer.calls.whole():
+        for call in (calls := answer.calls.whole()):
             yield call
         if answer.tokens:
             yield answer.tokens
+        if answer.has_reasoned:
+            self._reasoned(answered=answer.has_text or bool(calls))
 
     def lacks(self, text: str, wanted: str) -> str | None:
         return None
@@ -101,18 +109,38 @@ class RemoteModel:
                 self._grammar = _GRAMMARS.get(listing.json()["data"][0]["owned_by"], "off")
         if self._grammar in _GRAMMARS.values() and self._chooser is None:
             self._chooser = await open_chooser()
+        await self.ollama.begin()
 
     async def complete(
         self, messages: Sequence[ChatMessage], schema: Mapping[str, Any] | None, max_tokens: int
     ) -> Completion:
         try:
             async with asyncio.timeout(BACKGROUND_S):
+                await self._loaded()
                 return await self._answer(messages, schema, max_tokens)
         except Exception as error:
             raise self._fault(error) from None
 
     async def aclose(self) -> None:
+        await self.ollama.aclose()
         await self._client.close()
+
+    async def _loaded(self) -> None:
+        """Ollama unloads a model that has been idle."""
+        if time.monotonic() - self._used_at > COLD_AFTER_S:
+            await self.ollama.begin()
+        await self.ollama.wait()
+
+    def _reasoned(self, *, answered: bool) -> None:
+        advice = f"Switch reasoning off with {self._extra_setting}, as in the recipes."
+        if not answered:
+            # Some templates think whatever they are told, and a grammar keeps them from stopping.
+            self._holds_tag = False
+            cause = "spent the whole reply on reasoning, and said nothing."
+            raise Fault("empty_reply", f"{self._name}'s model {cause} {advice}")
+        if not self._has_reasoned:
+            logger.warning("{}'s model reasons, which delays the emotion. {}", self._name, advice)
+        self._has_reasoned = True
 
     async def _answer(
         self, messages: Sequence[ChatMessage], schema: Mapping[str, Any] | None, max_tokens: int
@@ -184,11 +212,16 @@ class RemoteModel:
         self._used_at = time.monotonic()
         guessed = self._length_field == "auto"
         field = "max_tokens" if guessed else self._length_field
+        extra = self._extra
+        if self._grammar in _GRAMMARS.values():
+            # A template that thinks would take the whole reply for its thought.
+            switches = {"enable_thinking": False, **extra.get("chat_template_kwargs", {})}
+            extra = extra | {"chat_template_kwargs": switches}
         try:
             return await self._client.post(
                 "/chat/completions",
                 cast_to=httpx2.Response,
-                body={"model": self._model, field: max_tokens, **body, **self._extra},
+                body={"model": self._model, field: max_tokens, **body, **extra},
                 stream=True,
             )
         except APIStatusError as error:
@@ -198,6 +231,8 @@ class RemoteModel:
         return await self._ask(body, max_tokens)
 
     def _constraint(self, emotions: Sequence[str]) -> dict[str, Any]:
+        if not self._holds_tag:
+            return {}
         if self._grammar == "gbnf":
             names = " | ".join(f'"{emotion}"' for emotion in emotions)
             return {"grammar": rf'root ::= "{TAG_OPENING}" " "? ({names}) "]\n" [^\x00]+'}

@@ -1,9 +1,10 @@
 """Any server with OpenAI's transcription route."""
 
 import io
+import re
 import wave
 
-from openai import omit
+from openai import BadRequestError, omit
 
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.hearing import RATE, Clip, Recognition, Samples
@@ -12,6 +13,7 @@ from voice_companion.settings import Settings
 
 MAX_CHARS = 4000
 SERVER = "The transcription server"
+_ASKS_FOR_LIST = re.compile("[`'\"]languages[`'\"\\\\]")
 
 
 class RemoteRecogniser:
@@ -23,15 +25,11 @@ class RemoteRecogniser:
         # The library imports a route's modules on first use, which would hold up the loop.
         self._route = self._client.audio.transcriptions
         self._model = settings.stt_model
+        self._takes_list = "gpt-transcribe" in self._model
 
     async def transcribe(self, clip: Clip) -> Recognition:
         try:
-            result = await self._route.create(
-                file=("speech.wav", _wav(clip.audio), "audio/wav"),
-                model=self._model,
-                language=omit if clip.language == "auto" else clip.language,
-                response_format="json",
-            )
+            result = await self._ask(clip)
         except Exception as error:
             raise fault_of(error, "stt_failed", SERVER) from error
         text = getattr(result, "text", None)
@@ -41,6 +39,23 @@ class RemoteRecogniser:
 
     async def aclose(self) -> None:
         await self._client.close()
+
+    async def _ask(self, clip: Clip) -> object:
+        is_known, as_list = clip.language != "auto", self._takes_list
+        try:
+            return await self._route.create(
+                file=("speech.wav", _wav(clip.audio), "audio/wav"),
+                model=self._model,
+                language=clip.language if is_known and not as_list else omit,
+                languages=[clip.language] if is_known and as_list else omit,
+                response_format="json",
+            )
+        except BadRequestError as error:
+            # A gateway may serve such a model under a name of its own.
+            if as_list or not is_known or not _ASKS_FOR_LIST.search(error.message):
+                raise
+        self._takes_list = True
+        return await self._ask(clip)
 
 
 def _wav(audio: Samples) -> bytes:

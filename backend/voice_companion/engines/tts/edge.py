@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 
 import aiohttp
 import av
-from edge_tts import Communicate
+from edge_tts import Communicate, communicate
 from edge_tts.exceptions import EdgeTTSException, NoAudioReceived, UnexpectedResponse
 from edge_tts.typing import TTSChunk
 
@@ -16,6 +16,7 @@ from voice_companion.core.ports.voice import Line
 from voice_companion.core.speech import SAMPLE_RATE, Word
 from voice_companion.core.voice.framing import Tail
 from voice_companion.engines.tts.choice import EVERY_LANGUAGE, Choice
+from voice_companion.proxy import proxy_for
 
 USUAL_VOICES = (
     "en-US-AriaNeural",
@@ -44,6 +45,7 @@ class EdgeVoice:
     local = False
 
     def __init__(self, choice: Choice) -> None:
+        self._proxy = proxy_for(communicate.WSS_URL)  # type: ignore[attr-defined]
         self._set = choice.by_language(_language_of)
         self._usual = {_language_of(name): name for name in USUAL_VOICES}
         self.language = choice.voice.partition("-")[0] if choice.voice else "en"
@@ -62,7 +64,7 @@ class EdgeVoice:
 
     async def synthesize(self, line: Line) -> AsyncGenerator[bytes | Word]:
         try:
-            async with aclosing(_say(line)) as items:
+            async with aclosing(_say(line, self._proxy)) as items:
                 async for item in items:
                     yield item
         except _ERRORS as error:
@@ -75,7 +77,7 @@ class EdgeVoice:
         """Each line closes its own connection."""
 
 
-async def _say(line: Line) -> AsyncGenerator[bytes | Word]:
+async def _say(line: Line, proxy: str | None) -> AsyncGenerator[bytes | Word]:
     request = Communicate(
         line.text,
         line.voice,
@@ -83,6 +85,7 @@ async def _say(line: Line) -> AsyncGenerator[bytes | Word]:
         volume=f"{line.prosody.volume - 1:+.0%}",
         pitch=f"{round((line.prosody.pitch - 1) * TYPICAL_PITCH_HZ):+}Hz",
         boundary="WordBoundary",
+        proxy=proxy,
     )
     is_clause = line.text.endswith(tuple(",;:—，；：、"))
     decoder, tail = _Mp3(), Tail(CLAUSE_PAUSE_MS if is_clause else SENTENCE_PAUSE_MS)

@@ -11,7 +11,7 @@ from aiohttp import ClientError, ClientResponse
 
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.voice import Line
-from voice_companion.core.speech import BYTES_PER_MS
+from voice_companion.core.speech import BYTES_PER_MS, SAMPLE_RATE
 from voice_companion.engines.openai_client import BareClient, fault_of, refusal, was_dropped
 from voice_companion.engines.tts.choice import Choice
 
@@ -33,7 +33,8 @@ class RemoteVoice:
     def __init__(self, choice: Choice) -> None:
         self._choice = choice
         self._client = BareClient(str(choice.base_url), choice.api_key)
-        self._takes_instructions = True
+        self._takes: dict[str, bool] = {}
+        """What is known of the fields that not every server has."""
         self._used_at = -float("inf")
         # Without TLS, a new connection costs no more than the request that would open it.
         self._warms_up = str(choice.base_url).lower().startswith("https:")
@@ -85,12 +86,21 @@ class RemoteVoice:
             "response_format": "pcm",
             "speed": line.prosody.rate,
         }
-        if not (self._takes_instructions and line.prosody.instructions):
-            return await self._post(body)
-        response = await self._post(body | {"instructions": line.prosody.instructions})
-        if response.status in (400, 422) and b"instructions" in (await response.read()).lower():
-            response = await self._post(body)
-            self._takes_instructions = response.status >= 300
+        # Unless it is asked for one, speaches sends the voice's own rate.
+        more = {"sample_rate": SAMPLE_RATE, "instructions": line.prosody.instructions}
+        more = {
+            name: value for name, value in more.items() if value and self._takes.get(name, True)
+        }
+        tried = list(more)
+        while (response := await self._post(body | more)).status in (400, 422):
+            complaint = (await response.read()).lower()
+            named = [name for name in more if name.encode() in complaint]
+            # A strict server may not name the field that it refuses.
+            if not (suspects := named or [name for name in more if name not in self._takes]):
+                break
+            del more[suspects[0]]
+        if response.status < 300:
+            self._takes |= {name: name in more for name in tried}
         return response
 
     async def _post(self, body: dict[str, object]) -> ClientResponse:
