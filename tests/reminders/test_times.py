@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voice_companion.core.reminders.times import due_at
+from voice_companion.core.reminders.times import completed, due_at
 from voice_companion.core.tools import ToolError
 
 YORK = ZoneInfo("America/New_York")
@@ -63,6 +63,37 @@ def test_forms_of_one_time(expected, forms):
 )
 def test_where_the_clocks_or_the_day_change(now, words, expected):
     assert read(words, now) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "words", "expected"),
+    [
+        ("06T15:30", "四点", "06T16:00"),
+        ("07T06:30", "seven", "07T07:00"),
+        ("07T20:00", "Saturday at 9", "08T21:00"),
+        ("07T20:00", "9 am", "07T09:00"),
+        ("05T15:10", "2", "06T02:00"),
+        ("07T20:00", "in an hour", "05T16:00"),
+    ],
+)
+def test_a_new_time_keeps_what_it_does_not_name_of_the_old(old, words, expected):
+    now, old = (datetime.fromisoformat(at).timestamp() for at in (NOW, f"2031-03-{old}-05:00"))
+    assert f"{datetime.fromtimestamp(due_at(words, now, YORK, old), YORK):%dT%H:%M}" == expected
+
+
+@pytest.mark.parametrize(
+    ("copied", "message", "expected"),
+    [
+        ("三点半", "明天下午三点半提醒我去取快递。", "06T15:30"),
+        ("at 8", "Remind me to buy 2 eggs tomorrow evening at 8, before Friday", "06T20:00"),
+        ("at 6:30 am", "Wake me up at 6:30 on Friday.", "07T06:30"),
+        ("at 5", "Remind me at 5 about the show tomorrow at 7 pm", "05T17:00"),
+        ("in 10 minutes", "In 10 minutes, remind me about tomorrow", "05T15:10"),
+    ],
+)
+def test_a_models_copy_of_a_time_gets_back_the_day_that_it_lost(copied, message, expected):
+    whole = completed(copied, message, datetime.fromisoformat(NOW))
+    assert read(whole) == f"2031-03-{expected}-05:00"
 
 
 def test_what_names_no_one_time_is_refused():

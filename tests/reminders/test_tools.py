@@ -68,6 +68,14 @@ async def test_a_reminder_is_moved_only_once_its_new_time_is_good(database):
     assert re.findall('"(.+)"', await use(tools, "list_reminders")) == ["call Dad", "call Mum"]
 
 
+async def test_a_reminder_is_found_among_words_that_it_lacks(database):
+    tools = tools_on(database)
+    for text in ("取快递", "water the roses"):
+        await use(tools, "set_reminder", text=text, in_seconds=600)
+    for which, text in [("上午取快递那个提醒", "取快递"), ("the old one to water roses", "roses")]:
+        assert text in await use(tools, "cancel_reminder", which=which)
+
+
 async def test_only_what_is_meant_is_cancelled_and_only_by_who_knows_of_it(database):
     tools = tools_on(database)
     for wait_s, text in enumerate(["call Mum", "call the dentist", "给妈妈打电话", "pills"], 60):

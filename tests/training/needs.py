@@ -17,9 +17,9 @@ from tests.labelled import rows
 from voice_companion.core.language import has_chinese
 from voice_companion.engines import embeddings
 from voice_companion.engines.classifiers.needs import WEIGHTS, Need, features, sentences
-from voice_companion.engines.llm.chooser import LIKELY, WORTH_ASKING
+from voice_companion.engines.llm.chooser import LIKELY, SURE, WORTH_ASKING
 
-EVERYDAY, EVERYDAY_WEIGHT, MEALIKELYD = 900, 0.18, 500
+EVERYDAY, EVERYDAY_WEIGHT = 1500, 0.2
 STEPS, RATE, DECAY, FOLDS = 150, 0.15, 1.5e-5, 5
 NEEDS = list(Need)
 CARRIED = 8
@@ -69,6 +69,7 @@ def main(data):
     shares = np.array([1] * len(labelled) + [EVERYDAY_WEIGHT] * len(everyday), np.float32)
     np.save(WEIGHTS, fit(x, y, shares).astype(np.float16))
 
+    print("Cross-validated:")
     folds, unseen = np.arange(len(x)) % FOLDS, np.zeros((len(x), len(NEEDS)))
     for fold in range(FOLDS):
         kept = folds != fold
@@ -76,7 +77,9 @@ def main(data):
     for at, need in enumerate(NEEDS[2:], 2):
         bar = WORTH_ASKING if need is Need.REMINDER else LIKELY
         found = unseen[:written][y[:written] == at, at] >= bar
-        print(f"cross-validated, {need}: {found.sum()} of {len(found)}")
+        sure = unseen[:, at] >= SURE
+        right, wrong = (sure[:written] & (y[:written] == at)).sum(), (sure & (y != at)).sum()
+        print(f"{need}: of {len(found)}, {found.sum()} found, {right} surely; {wrong} wrongly sure")
 
 
 if __name__ == "__main__":

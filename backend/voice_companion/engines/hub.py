@@ -43,7 +43,7 @@ def download(repo: str, filename: str, revision: str | None = None) -> Path:
 @contextmanager
 def borrowed(repo: str, filenames: Sequence[str], revision: str) -> Iterator[list[Path]]:
     """Large files that are deleted once used. After a failure they stay, for the next try."""
-    folder = _cache() / f"{repo.replace('/', '--')}-{revision[:8]}.source"
+    folder = cache() / f"{repo.replace('/', '--')}-{revision[:8]}.source"
     folder.mkdir(exist_ok=True)
 
     def fetch(filename: str) -> Path:
@@ -85,7 +85,7 @@ def files(repo: str) -> list[str]:
 
 def built(name: str, build: Callable[[Path], None]) -> Path:
     """The cached file or folder `name`. If missing, `build` writes it at a path it is given."""
-    target = _cache() / name
+    target = cache() / name
     with FileLock(f"{target}.lock"):
         if not target.exists():
             logger.info("Preparing {}; this happens once", name)
@@ -99,10 +99,10 @@ def built(name: str, build: Callable[[Path], None]) -> Path:
 
 
 def is_built(name: str) -> bool:
-    return (_cache() / name).exists()
+    return (cache() / name).exists()
 
 
-def _cache() -> Path:
+def cache() -> Path:
     return platformdirs.user_cache_path("voice-companion", ensure_exists=True)
 
 

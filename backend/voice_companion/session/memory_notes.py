@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from voice_companion.core import prompt
 from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.memory.provenance import Source
+from voice_companion.core.memory.words import is_question
 
 SMALL_RECALL_TOKENS, LINE_TOKENS, MOST_PROFILE_TOKENS = 48, 100, 500
 BEFORE_LATER_TALK = 0.75
@@ -39,7 +40,7 @@ class MemoryNotes:
     ) -> None:
         self.recall_tokens = SMALL_RECALL_TOKENS if small else budget // 8
         self.profile_tokens = min(budget // 5, MOST_PROFILE_TOKENS)
-        self._zone, self._count = zone, count
+        self._zone, self._count, self._small = zone, count, small
 
     async def profile(self, lines: Sequence[Recalled], room: int) -> MemoryNote:
         room = min(self.profile_tokens, room // 2)
@@ -65,10 +66,13 @@ class MemoryNotes:
             await offer(line, room)
         return note
 
-    async def recalled(self, lines: Sequence[Recalled], room: int) -> list[MemoryNote]:
-        """Best first."""
+    async def recalled(
+        self, lines: Sequence[Recalled], room: int, message: str
+    ) -> list[MemoryNote]:
+        """Best first. A small model is slow to read, so only a question gets it a second line."""
         notes: list[MemoryNote] = []
-        allowance = min(self.recall_tokens, room // 2)
+        stretch = 2 if self._small and is_question(message) else 1
+        allowance = min(self.recall_tokens * stretch, room // 2)
         for line in lines:
             if any(line.id == one.id for note in notes for one in note.lines[0].later):
                 continue

@@ -109,7 +109,7 @@ class PromptBuilder:
         self._strategy = services.settings.history_strategy
         self._may_borrow = not (services.settings.history_tokens or self._model.small)
         vouched = caller.identity.context
-        self._system = prompt.system(
+        self._rules = prompt.system(
             caller.persona, caller.language, self._budget, vouched, marks=not self._model.small
         )
         self._zone = ZoneInfo(caller.options.timezone) if caller.options.timezone else UTC
@@ -121,6 +121,12 @@ class PromptBuilder:
         self._stretch = (
             1 if services.settings.reply_tokens else STRETCH[caller.persona.reply_length]
         )
+
+    @property
+    def _system(self) -> str:
+        if not self._model.small:
+            return self._rules
+        return prompt.with_day(self._rules, datetime.now(self._zone), local=self._zone is not UTC)
 
     async def room_beside(self, question: Question) -> int:
         """The tokens left for history and notes. Raises `text_too_long` if it cannot fit."""
@@ -200,7 +206,7 @@ class PromptBuilder:
         if lore := await self._background(history, question, spare):
             room -= lore.cost
             notes.insert(0, lore.text)
-        recalled = await self._notes.recalled(known.recalled, room - profile.cost)
+        recalled = await self._notes.recalled(known.recalled, room - profile.cost, question.text)
         room -= sum(note.cost for note in (profile, *recalled))
         fit, continuity = await self._earlier(history, room, live=True, lent=lent, harder=harder)
         continuity.last_seen, continuity.profile = time.time(), profile
@@ -290,7 +296,8 @@ class PromptBuilder:
         now, fresh_s = time.time(), AHEAD_CLOCK_S if self._model.reads_ahead else CLOCK_S
         if now - continuity.clock_at > (fresh_s if live else fresh_s / 2):
             away_s, local = now - (continuity.last_seen or now), self._zone is not UTC
-            continuity.clock = prompt.clock(datetime.now(self._zone), local=local, away_s=away_s)
+            clock = prompt.clock(datetime.now(self._zone), local=local, away_s=away_s)
+            continuity.clock = prompt.absence(away_s) if self._model.small else clock
             continuity.clock_at = now
 
     async def _note(self, text: str, room: int) -> Note | None:

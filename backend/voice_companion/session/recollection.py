@@ -44,7 +44,7 @@ class Recollection:
         skip = {question.message_id, *(message.id for message in shown)}
         with telemetry.stage("recall"):
             search = self._memory.recall(
-                self._user, self._caller.persona_id, text, skip=skip, limit=2 if self._small else 6
+                self._user, self._caller.persona_id, text, skip=skip, limit=3 if self._small else 6
             )
             known = await tracing.recall(text, search)
         # A small model says its own old words over again, so it sees them only when asked.

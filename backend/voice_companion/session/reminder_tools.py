@@ -106,7 +106,7 @@ class ReminderTools:
         if await self._risk.assess([text]) is Risk.CLEAR:
             raise ToolError("Not set: it speaks of self-harm. Ask the user how they are.")
         now = self._clock()
-        due_at = _due_at(arguments.get("in_seconds"), arguments.get("at"), now, timezone)
+        due_at = _due_at(arguments, now, timezone, old[0].due_at if old else None)
         place = (turn.persona, turn.conversation_id, timezone)
         new = Reminder(secrets.token_hex(8), text, due_at, now, *place)
         if (kept := await self._store.add(turn.user, new)) is None:
@@ -141,11 +141,14 @@ class ReminderTools:
         return f'"{reminder.text}", {wording.when(reminder, self._clock(), timezone)}'
 
 
-def _due_at(in_seconds: float | None, at: str | None, now: float, timezone: str | None) -> float:
+def _due_at(
+    arguments: Mapping[str, Any], now: float, timezone: str | None, old: float | None
+) -> float:
     """A model that must fill in every field gives 0 or "" for the one that it does not mean."""
+    in_seconds, at = arguments.get("in_seconds"), arguments.get("at")
     most_s, zone = MOST_YEARS * 366 * 86400, zone_of(timezone) if timezone else None
     waits_s = [in_seconds] if in_seconds else []
-    due_at = times.due_at(at, now, zone) if at and at.strip() else None
+    due_at = times.due_at(at, now, zone, old) if at and at.strip() else None
     waits_s += [] if due_at is None else [due_at - now]
     if not waits_s:
         raise ToolError("Not set: give in_seconds or at. If the user named no time, ask.")
@@ -161,10 +164,11 @@ def _due_at(in_seconds: float | None, at: str | None, now: float, timezone: str 
 
 
 def _matching(which: str, known: Sequence[Reminder]) -> list[Reminder]:
-    """By id, by its very text, or else by having all the words."""
+    """By id, by its very text, by having all the words, or else by having no other words."""
     name = " ".join(which.casefold().split())
     found = [one for one in known if name in (one.id, one.text.casefold())]
     for phrase in (name, _ANY.sub(" ", name)) if words.terms(name) else ():
         wanted = set(words.terms(phrase))
         found = found or [one for one in known if wanted <= set(words.terms(one.text))]
-    return found
+    said = set(words.terms(name))
+    return found or [one for one in known if set() < set(words.terms(one.text)) <= said]

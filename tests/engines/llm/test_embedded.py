@@ -2,18 +2,20 @@
 
 import asyncio
 import json
+import secrets
 from contextlib import aclosing
 
 import pytest
 
 from tests import ordering
 from tests.server import TINY_MODEL, only, running
+from voice_companion.core import prompt
 from voice_companion.core.emotion import Emotion
 from voice_companion.core.inference import CHEERFUL
 from voice_companion.core.language_notice import cannot_write
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tools import ToolSpec
-from voice_companion.engines.llm import llama, tag_choice
+from voice_companion.engines.llm import llama, tag_choice, tool_step
 from voice_companion.engines.llm.chooser import open_chooser
 from voice_companion.engines.llm.embedded import EmbeddedModel
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
@@ -35,7 +37,7 @@ async def test_every_reply_is_tagged_and_spoken_across_trims():
             events = await wire.turn(text)
             assert events[0]["source"] == "tag" and events[-1]["status"] == "completed"
             assert only(events, "audio")
-        assert (await wire.turn("Call my dad"))[-1]["text"].startswith("I can't")
+        assert (await wire.turn("Call my dad"))[-1]["text"].startswith("Sorry, I'm not able to")
         for notices in (1, 0):
             events = await wire.turn("我今天很累。")
             assert [n["kind"] for n in only(events, "notice")] == ["language"] * notices
@@ -145,3 +147,35 @@ def test_odds_of_synonyms_are_pooled_among_the_allowed_emotions():
     shy = [{"token": " shy", "logprob": -1}]
     assert tag_choice.choose(" shy", shy, list(Emotion)) == "gentle"
     assert tag_choice.choose(" shy", shy, [*Emotion, "shy"]) == "shy"
+
+
+async def test_only_the_fixed_prompts_are_kept_on_disk_and_a_restart_reads_them_back(
+    started, monkeypatch
+):
+    system, read = f"You are number {secrets.token_hex(4)}.", []
+    request = ChatRequest(prompt.messages(system, [("user", "")]))
+    generate = llama.Llama.generate
+    monkeypatch.setattr(llama.Llama, "generate", lambda s, b: read.append(b) or generate(s, b))
+    chooser, counts = await open_chooser(), []
+    for _ in range(2):
+        async with aclosing(EmbeddedModel(started, Settings(**SETTINGS), chooser)) as model:
+            await model.warm(request)
+            counts.append(len(read))
+    assert counts[0] == counts[1] > 0
+    name = started.primers.name(read[0]["prompt"])
+    (started.primers.folder / name).write_bytes(b"damaged")
+    async with aclosing(EmbeddedModel(started, Settings(**SETTINGS), chooser)) as model:
+        await model.warm(request)
+        await model.warm(ChatRequest(prompt.messages(system, [("user", "A secret")]), thread="t"))
+    assert (started.primers.folder / name).stat().st_size > 1000
+    assert not started.primers.used(started.primers.name(read[-1]["prompt"]))
+    (started.primers.folder / name).unlink()
+
+
+async def test_a_chinese_reminder_can_hold_only_the_users_own_characters(started):
+    async with aclosing(llama.Llama(started)) as model:
+        words = "大后天傍晚叫我去取药"
+        forms = tool_step._reminder_forms([f"User: {words}"])
+        asked = tool_step.ToolStep(model)
+        answer = await asked._write("remind Monday at 3 pm", grammar=f"root ::= {forms[0]}")
+    assert set(answer.partition(" ")[2]) <= set(f"{words}0123456789:?后 |")

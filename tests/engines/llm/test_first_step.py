@@ -1,20 +1,21 @@
 """What is worked out before the embedded model is asked: tools, closing notes and the language."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from tests.server import running
 from voice_companion.core import prompt
 from voice_companion.core.language_notice import cannot_write, without_notices
+from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tools import ToolCall, ToolSpec, ToolStep, ToolUse
-from voice_companion.engines.classifiers.needs import Need
 from voice_companion.engines.llm import argument_schema
-from voice_companion.engines.llm.chooser import Choice, open_chooser
+from voice_companion.engines.llm.chooser import open_chooser
 from voice_companion.engines.llm.exchange import exchanges
 from voice_companion.engines.llm.languages import Languages
-from voice_companion.engines.llm.steering import NOTES, TOOL_FAILED, TOOL_RAN, first_words, steered
+from voice_companion.engines.llm.steering import NOTES, TOOL_FAILED, TOOL_RAN, steer
 from voice_companion.session.reminder_tools import SPECS
 from voice_companion.session.reply_reader import Manner, ReplyReader
 
@@ -59,8 +60,8 @@ async def test_a_note_follows_only_a_message_that_needs_one():
 
     async def ending(*parts, now=evening, language=None):
         request = ChatRequest(talk(*parts), now=now)
-        need = (await chooser.choose(exchanges(request.messages), ())).need
-        return steered(request, need, language)[-1]["content"].rpartition("\n")[2]
+        choice = replace(await chooser.choose(exchanges(request.messages), ()), is_sure=False)
+        return steer(request, choice, language).messages[-1]["content"].rpartition("\n")[2]
 
     assert await ending("I had soup.") == "I had soup."
     assert "中文" in await ending("我喝了汤。", language="zh")
@@ -72,6 +73,14 @@ async def test_a_note_follows_only_a_message_that_needs_one():
     assert await ending(prompt.CRISIS, "Phone my aunt") == "Phone my aunt"
     assert TOOL_RAN.of("en") in await ending("Will it snow on Monday?", step("forecast"))
     assert TOOL_FAILED.of("en") in await ending("Phone my aunt", step("call", "Error: busy"))
+
+    reply = ("assistant", "I see.")
+    said = Recalled("m1", "My brother Ivo keeps bees.", 0, "user")
+    memories = prompt.memories([said], evening, 40)
+    chat = ("I had soup.", reply, "I drive a red Fiat. Do you like it?", reply)
+    for question, told in [("What car do I have?", "Fiat"), ("What's my brother called?", "Ivo")]:
+        note = await ending(memories, *chat, question)
+        assert told in note and "soup" not in note and "like it" not in note
 
 
 async def test_a_server_held_to_the_tag_is_offered_reminders_only_when_one_may_be_meant():
@@ -99,15 +108,32 @@ def test_a_model_lacks_only_a_language_that_is_clearly_not_its_own():
     assert (two.lacking("Hello", "zh"), three.lacking("Hello", "zh")) == ("zh", None)
 
 
-def test_a_reply_is_begun_only_with_what_is_true():
-    def begun(*parts):
-        return first_words(ChatRequest(talk(*parts)), Choice(Need.DEED, is_sure=True), None)
+async def test_a_reply_is_begun_only_with_what_is_true():
+    chooser, evening = await open_chooser(), datetime(2031, 5, 20, 21, 5, tzinfo=ZoneInfo("Japan"))
 
-    assert begun("Phone my aunt") == "I can't"
-    assert begun(prompt.app_context("It is ringing."), "Phone my aunt") == ""
-    assert begun("Phone my aunt", step("phone")) == ""
-    assert "remind you" in begun("x", step("set_reminder", 'Reminder set: "tea", in 1 hour.'))
-    assert begun("x", step("set_reminder", "Error: Not set: that time has passed.")) == ""
+    async def begun(*parts, language=None):
+        request = ChatRequest(talk(*parts), now=evening)
+        return steer(request, await chooser.choose(exchanges(request.messages), ()), language).begun
+
+    assert await begun("Phone my aunt") == "Sorry, I'm not able to"
+    assert await begun(prompt.app_context("It is ringing."), "Phone my aunt") == ""
+    assert await begun("Phone my aunt", step("phone")) == ""
+    assert await begun("Appelle ma tante", language="fr") == ""
+    assert await begun("What's the time, please?") == "It's 9:05 PM."
+    assert "星期二" in await begun("今天周几呀", language="zh")
+    assert "can't see" in await begun("Will it snow on Monday?")
+    reply = ("assistant", "Well.")
+    assert await begun("Phone my aunt", reply, "Did you call her yet?") == "No, I'm not able to"
+    assert await begun("Phone my aunt", step("phone"), reply, "Did you call her yet?") == ""
+    assert "haven't" in await begun("Remind me at six to ring Jo.")
+    assert "remind you" in await begun("x", step("set_reminder", 'Reminder set: "tea", in 1 hour.'))
+    assert "haven't" in await begun("x", step("set_reminder", "Error: Not set: it has passed."))
+
+
+def test_an_unclear_message_keeps_the_talks_language_unless_its_script_is_new():
+    languages = Languages("SmolLM3")
+    assert languages.of("OK", "zh") == "zh" and languages.of("OK") is None
+    assert languages.of("I love foggy mornings.", "zh") == "en"
 
 
 def test_the_model_never_reads_a_language_notice():

@@ -27,7 +27,18 @@ TEMPLATE = """
 """
 
 
-def miniature():
+HARMONY = """
+{%- for message in messages -%}
+{{- "<|start|>" + message.role -}}
+{{- "<|channel|>final" if message.role == "assistant" else "" -}}
+{{- "<|message|>" + message.content + "<|end|>" -}}
+{%- endfor -%}
+{{- "<|start|>assistant" if add_generation_prompt else "" -}}
+"""
+"""As gpt-oss lays out a conversation."""
+
+
+def miniature(template=TEMPLATE):
     tokenizer = json.loads(hub.download(TINY_MODEL, "tokenizer.json").read_bytes())
     words, width = len(tokenizer["model"]["vocab"]) + 1, 64
     tokenizer["added_tokens"].append({"id": words - 1, "content": "<think>", "special": False})
@@ -48,7 +59,7 @@ def miniature():
         "config.json": json.dumps(config).encode(),
         "tokenizer.json": json.dumps(tokenizer).encode(),
         "model.safetensors.index.json": json.dumps(index).encode(),
-        "chat_template.jinja": TEMPLATE.encode(),
+        "chat_template.jinja": template.encode(),
     } | {
         shard: save({name: random(shape, np.float32) for name, shape in shapes.items()})
         for shard, shapes in shards.items()
@@ -103,3 +114,11 @@ async def test_else_it_is_converted_leaves_no_source_and_neither_thinks_nor_date
         assert await model.template(said) == "Be kind.|Hi|"
         assert await model.template(said[1:]) == "|Hi|"
         assert len(await model.tokenize("<think>")) == 1
+
+
+async def test_a_model_with_channels_is_put_in_the_one_for_speech(tmp_path):
+    async with serving(miniature(HARMONY), tmp_path) as find:
+        path = await find()
+    async with aclosing(llama.Llama(llama.start(Settings(llm_model=str(path))))) as model:
+        text = await model.template([{"role": "user", "content": "Hi"}])
+    assert text.endswith("Hi<|end|><|start|>assistant<|channel|>final<|message|>")

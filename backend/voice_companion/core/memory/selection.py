@@ -17,9 +17,10 @@ EXCERPT_CHARS, AROUND_CHARS = 140, 80
 SHORT_ANSWER_TERMS = 4
 # The more of the query's words a memory has, the less close in meaning it need be.
 COSINE_SAVED_BY_WORDS, COVERAGE_ALONE = 0.5, 0.3
-# The best of many unrelated texts is closer by chance than the best of a few.
-LOWEST_BAR, BAR_PER_TENFOLD, HIGHEST_BAR = 0.36, 0.08, 0.52
-EASIER_WHEN_ASKED = 0.04
+BARS = 0.36, 0.08, 0.52
+"""Lowest, rise for each tenfold, highest: the best of many unrelated texts is closer by chance."""
+ASKED_BARS = 0.24, 0.12, 0.48
+"""The same three for a question about what one of the two said, which shares few words with it."""
 BEHIND_THE_BEST = 0.25
 
 _WHAT_IS_KNOWN = re.compile(
@@ -195,8 +196,8 @@ def _margin(query: Query, match: Match) -> float:
     """How far a match lies above the bar of relevance."""
     if math.isnan(match.cosine):
         return match.coverage - COVERAGE_ALONE
-    bar = min(LOWEST_BAR + BAR_PER_TENFOLD * math.log10(max(match.rivals / 50, 1)), HIGHEST_BAR)
-    bar -= EASIER_WHEN_ASKED * (query.asks and query.speaker is not None)
+    lowest, per_tenfold, highest = ASKED_BARS if query.asks and query.speaker is not None else BARS
+    bar = min(lowest + per_tenfold * math.log10(max(match.rivals / 50, 1)), highest)
     return match.cosine + COSINE_SAVED_BY_WORDS * match.coverage - bar
 
 

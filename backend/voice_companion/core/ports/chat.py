@@ -106,7 +106,10 @@ class ChatEngine(Protocol):
     async def count(self, text: str) -> int: ...
 
     async def warm(self, request: ChatRequest) -> None:
-        """Get ready for a prompt that begins like this one, whose last message is unfinished."""
+        """Get ready for a prompt that begins like this one, whose last message is unfinished.
+
+        With no `thread`, the server is starting, and has had no turn yet.
+        """
 
     async def aclose(self) -> None: ...
 

@@ -7,6 +7,7 @@ Words that are left over are an error: a reminder at a wrong time is worse than 
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date, datetime, time, tzinfo
 from typing import Any
 
@@ -15,6 +16,7 @@ from voice_companion.core.memory import dates
 from voice_companion.core.tools import ToolError
 
 MAX_CHARS = 100
+MAX_MESSAGE_CHARS, MOST_PIECES = 200, 12
 
 _UNREADABLE = (
     "Not set: the time is not clear. Give `at` as one local time, such as 2031-05-20T08:00, "
@@ -81,13 +83,17 @@ _CLOCK = re.compile(
 _CLOCK_FILLER = re.compile(
     r"\b(?:at|on|in|the|for|of|this|about|around|sharp|o['’]?clock)\b|[钟整的在@\s,.。]|左右"
 )
+_PIECE = re.compile(r"[a-z]+|\d+(?:[:.]\d\d)?|\w")
 _BARE_WEEKDAY = re.compile(r"[a-z]+day|(?:周|星期|礼拜).")
 _VAGUE_DAY = re.compile(r"(?:周|星期|礼拜|月)[末份]?$|(?:this|next|the) (?:week|month)")
 
 
-def due_at(given: str, now: float, zone: tzinfo | None) -> float:
-    """The moment that `given` names, which may be past. Raises `ToolError`."""
-    text = " ".join(unicodedata.normalize("NFKC", given[: MAX_CHARS + 1]).lower().split())
+def due_at(given: str, now: float, zone: tzinfo | None, instead_of: float | None = None) -> float:
+    """The moment that `given` names, which may be past. Raises `ToolError`.
+
+    A new time for a reminder keeps the day and the half of the day, unless it names them.
+    """
+    text = _folded(given[: MAX_CHARS + 1])
     try:
         if len(given) > MAX_CHARS:
             raise ValueError
@@ -98,9 +104,51 @@ def due_at(given: str, now: float, zone: tzinfo | None) -> float:
         if (span_s := _span(text)) is not None:
             return now + span_s
         today = datetime.fromtimestamp(now, _known(zone))
-        return _first(list(_readings(text, today)), now, _known(zone))
+        readings = list(_readings(text, today))
+        if instead_of:
+            readings = _near(datetime.fromtimestamp(instead_of, zone), text, today) or readings
+        return _first(readings, now, _known(zone))
     except (ValueError, OverflowError):
         raise ToolError(_UNREADABLE) from None
+
+
+def completed(copied: str, message: str, now: datetime) -> str:
+    """The user's whole words for a time, if a model's copy of them lost the day or its part."""
+
+    def details(text: str) -> tuple[set[str], list[str]]:
+        """What it names beside the clock, and the clock's numbers. Raises if it is no time."""
+        text = _respelled(simplified_prose(text), _SPELLINGS)
+        days, rest = _days(text, now)
+        next(_readings(text, now))
+        named = {"day": days, "part": any(re.search(part, text) for part in _PARTS)}
+        return {name for name in named if named[name]}, re.findall(r"\d+", _in_digits(rest))
+
+    unreadable = (ValueError, OverflowError, StopIteration, ToolError)
+    try:
+        kept, numbers = details(_folded(copied))
+    except unreadable:
+        return copied
+    pieces = list(_PIECE.finditer(text := _folded(message[:MAX_MESSAGE_CHARS])))
+    fuller, plain = [], _respelled(simplified_prose(_folded(copied)), _SPELLINGS)
+    part = next((found[0] for one in _PARTS if (found := re.search(one, plain))), "")
+    for at, first in enumerate(pieces):
+        for last in pieces[at : at + MOST_PIECES]:
+            with suppress(*unreadable):
+                named, its_numbers = details(words := text[first.start() : last.end()])
+                if named - kept and "day" not in kept - named and its_numbers == numbers:
+                    fuller.append(words if named > kept else f"{words} {part}")
+    return max(fuller, key=len, default=copied)
+
+
+def _near(old: datetime, text: str, now: datetime) -> list[datetime]:
+    """The one reading that changes least, if any is still to come."""
+    ahead = [one for one in _readings(text, now, old.date()) if one > now.replace(tzinfo=None)]
+    ahead.sort(key=lambda one: abs(one - datetime.combine(one.date(), old.time())))
+    return ahead[:1]
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def _known(zone: tzinfo | None) -> tzinfo:
@@ -129,7 +177,7 @@ def _span(text: str) -> float | None:
     return sum(float(span[1]) * sizes[(span.lastindex or 0) - 2] for span in spans)
 
 
-def _readings(text: str, now: datetime) -> Iterator[datetime]:
+def _readings(text: str, now: datetime, old_day: date | None = None) -> Iterator[datetime]:
     """Each local time that the words can mean."""
     days, rest = _days(text, now)
     hours, usual = None, None
@@ -140,8 +188,10 @@ def _readings(text: str, now: datetime) -> Iterator[datetime]:
     clock = _CLOCK.search(rest := _in_digits(rest))
     if _CLOCK_FILLER.sub("", _CLOCK.sub("", rest, count=1)):
         raise ValueError
+    is_ahead = bool(days) and days[-1] > now.date() and not old_day
+    days = days or ([old_day] if old_day else [])
     if clock:
-        minutes = list(_minutes(clock, hours, is_ahead=bool(days) and days[-1] > now.date()))
+        minutes = list(_minutes(clock, hours, is_ahead=is_ahead))
     elif usual:
         minutes = [usual * 60]
     else:

@@ -13,7 +13,6 @@ _ON_TIME = Wording("Here is your reminder: {}", "到时间了，提醒你：{}")
 _LATE = Wording(
     "A reminder came due while you were away: {}", "你不在的时候，有一条提醒到时间了：{}"
 )
-_SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 def opening(reminder: Reminder, now: float, language: str) -> Opening:
@@ -34,7 +33,7 @@ def when(reminder: Reminder, now: float, timezone: str | None) -> str:
 
 def span(seconds: float) -> str:
     """In the largest unit that does not round much away."""
-    fitting = (one for one in _SPANS if abs(remainder(seconds, one[1])) < seconds / 20)
-    unit, size = next(fitting, _SPANS[-1])
+    fitting = (one for one in prompt.SPANS if abs(remainder(seconds, one[1])) < seconds / 20)
+    unit, size = next(fitting, prompt.SPANS[-1])
     count = round(seconds / size)
     return f"{count} {unit}{'' if count == 1 else 's'}"

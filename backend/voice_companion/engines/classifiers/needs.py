@@ -30,9 +30,12 @@ class Need(StrEnum):
     RECALL = auto()
     """Something that the user told earlier."""
     TIME = auto()
+    DATE = auto()
     WORLD = auto()
     """What is so today: the weather, news, scores, prices."""
     DEED = auto()
+    DONE = auto()
+    """Whether a deed was done."""
     REMINDER = auto()
     """To set, list, move or cancel one."""
 

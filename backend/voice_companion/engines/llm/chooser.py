@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from voice_companion.core.memory.words import statements
 from voice_companion.core.ports.memory import Embedder
 from voice_companion.core.tools import ToolSpec
 from voice_companion.engines.classifiers.needs import Need, NeedModel, Sentence, Vector
@@ -22,13 +23,15 @@ NEAR_IN_TALK, NEAR_IN_REQUEST = 0.5, 0.15
 """The cosine between a message and a tool's description, from plain talk to a sure request."""
 SURE_REQUEST = 0.45
 BEHIND_THE_BEST = 0.15
+WELL_ABOVE_THE_BAR = 0.25
 MOST_TOOLS = 3
 FOLLOW_UP_CHARS = 80
 DESCRIPTIONS_KEPT = 2048
 DESCRIPTION_CHARS = 200
+MOST_WEIGHED, MOST_TOLD, TOLD_CHARS, LEAST_TOLD_FIT = 40, 2, 160, 0.2
 
-_ACTED_ON = (Need.RECALL, Need.TIME, Need.WORLD, Need.DEED, Need.REMINDER)
-_REQUESTS = (Need.ASK, Need.RECALL, Need.TIME, Need.WORLD, Need.DEED)
+_ACTED_ON = [need for need in Need if need not in (Need.CHAT, Need.ASK)]
+_REQUESTS = [need for need in Need if need not in (Need.CHAT, Need.REMINDER)]
 _WORD_JOINT = re.compile(r"[_-]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -39,29 +42,40 @@ class Choice:
     """Those that may be meant. A model has the last word."""
     is_sure: bool = False
     """Of the need."""
+    is_asked_for: bool = False
+    """It is a sure request, and very near to one of the `tools`."""
+    told: Sequence[str] = ()
+    """For a question of memory, the user's words in the prompt that are nearest to it."""
 
 
 class Chooser:
     def __init__(self, embedder: Embedder) -> None:
         """Blocks."""
-        self._needs = NeedModel(embedder)
+        self._needs, self._embed = NeedModel(embedder), embedder.embed
         self._vector = functools.lru_cache(DESCRIPTIONS_KEPT)(embedder.embed)
 
     async def choose(self, said: Sequence[Exchange], tools: Sequence[ToolSpec]) -> Choice:
         if not said[-1].words:
             return Choice()
-        return await asyncio.to_thread(self._in_context, said[-2], said[-1], tools)
+        return await asyncio.to_thread(self._in_context, said, tools)
 
     async def prepare(self, tools: Sequence[ToolSpec]) -> None:
         """So that no turn waits while descriptions are read."""
         await asyncio.to_thread(list, map(self._meaning, tools))
 
-    def _in_context(self, before: Exchange, now: Exchange, tools: Sequence[ToolSpec]) -> Choice:
+    def _in_context(self, said: Sequence[Exchange], tools: Sequence[ToolSpec]) -> Choice:
         """A short message may correct the last call, or answer a question about a request."""
+        before, now = said[-2:]
         choice = self._alone(now.words, tools)
+        if choice.need is Need.RECALL:
+            choice = replace(choice, told=self._nearest(said))
+        elif choice.need is Need.DONE and self._may_have_done(said):
+            choice = replace(choice, need=Need.CHAT)
         names = {tool.name for tool in choice.tools}
         if len(now.words) <= FOLLOW_UP_CHARS:
             names |= {call.name for call in before.calls}
+            if choice.is_sure and choice.need is not Need.REMINDER and not choice.tools:
+                names -= set(REMINDER_TOOLS)
             if tools and before.words and re.search("[?？]", before.reply):
                 names |= {tool.name for tool in self._alone(before.words, tools).tools}
         if names.intersection(REMINDER_TOOLS):
@@ -69,17 +83,40 @@ class Chooser:
         return replace(choice, tools=[tool for tool in tools if tool.name in names])
 
     def _alone(self, words: str, tools: Sequence[ToolSpec]) -> Choice:
-        sentences = self._needs.read(words)
-        odds = {need: max(one.odds[need] for one in sentences) for need in _ACTED_ON}
+        read = self._needs.read(words)
+        odds = {need: max(one.odds[need] for one in read) for need in _ACTED_ON}
         may_remind = odds[Need.REMINDER] > WORTH_ASKING
         chosen = [tool for tool in tools if may_remind and tool.name in REMINDER_TOOLS]
         others = [tool for tool in tools if tool.name not in REMINDER_TOOLS]
-        fits = {t.name: max(_fit(one, self._meaning(t)) for one in sentences) for t in others}
-        least = max(0, max(fits.values(), default=0) - BEHIND_THE_BEST)
+        fits = {t.name: max(_fit(one, self._meaning(t)) for one in read) for t in others}
+        need, best = max(_ACTED_ON, key=odds.__getitem__), max(fits.values(), default=0)
+        is_sure = odds[need] >= SURE
+        # A name, such as a singer's, can outweigh the deed in a message's vector.
+        least = (
+            best - BEHIND_THE_BEST
+            if odds[Need.DEED] >= 2 * LIKELY
+            else max(0, best - BEHIND_THE_BEST)
+        )
         others.sort(key=lambda tool: -fits[tool.name])
         chosen += [tool for tool in others[:MOST_TOOLS] if fits[tool.name] >= least]
-        need = max(_ACTED_ON, key=odds.__getitem__)
-        return Choice(need if odds[need] >= LIKELY else Need.CHAT, chosen, odds[need] >= SURE)
+        is_asked_for = best >= WELL_ABOVE_THE_BAR and max(map(_asks, read)) == 1
+        return Choice(need if odds[need] >= LIKELY else Need.CHAT, chosen, is_sure, is_asked_for)
+
+    def _may_have_done(self, said: Sequence[Exchange]) -> bool:
+        before = said[-2]
+        if before.calls or not any(one.calls for one in said):
+            return bool(before.calls)
+        return not before.words or self._alone(before.words, ()).need is not Need.DEED
+
+    def _nearest(self, said: Sequence[Exchange]) -> list[str]:
+        """In the order that they were said, so that a correction comes last."""
+        texts = [text for one in said for text in (*one.recalled, one.words) if text][:-1]
+        told = [s[:TOLD_CHARS] for text in texts for s in statements(text)][-MOST_WEIGHED:]
+        question = self._embed(said[-1].words)
+        fits = {sentence: float(self._embed(sentence) @ question) for sentence in told}
+        least = max(LEAST_TOLD_FIT, max(fits.values(), default=0) - BEHIND_THE_BEST)
+        best = sorted(fits, key=fits.__getitem__)[-MOST_TOLD:]
+        return [sentence for sentence in fits if sentence in best and fits[sentence] >= least]
 
     def _meaning(self, tool: ToolSpec) -> Vector:
         name = _WORD_JOINT.sub(" ", tool.name).lower()
@@ -88,10 +125,14 @@ class Chooser:
 
 def _fit(sentence: Sentence, meaning: Vector) -> float:
     """Above 0 if it is near enough. A request need not be as near as talk."""
-    odds = sum(sentence.odds[need] for need in _REQUESTS) - sentence.odds[Need.REMINDER]
-    is_request = min(max(odds / SURE_REQUEST, 0), 1)
-    bar = NEAR_IN_TALK - (NEAR_IN_TALK - NEAR_IN_REQUEST) * is_request
+    bar = NEAR_IN_TALK - (NEAR_IN_TALK - NEAR_IN_REQUEST) * _asks(sentence)
     return float(sentence.vector @ meaning) - bar
+
+
+def _asks(sentence: Sentence) -> float:
+    """From 0 for plain talk to 1 for a sure request."""
+    odds = sum(sentence.odds[need] for need in _REQUESTS) - sentence.odds[Need.REMINDER]
+    return min(max(odds / SURE_REQUEST, 0), 1)
 
 
 async def open_chooser() -> Chooser:

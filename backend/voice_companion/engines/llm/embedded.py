@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import AsyncGenerator, Hashable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from voice_companion.core.emotion import TAG_OPENING, tag
@@ -14,9 +15,8 @@ from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion
 from voice_companion.core.prompt import without_tools
 from voice_companion.core.tools import ToolSpec
 from voice_companion.core.usage import TokenCount
-from voice_companion.engines.classifiers.needs import Need
 from voice_companion.engines.llm import tag_choice
-from voice_companion.engines.llm.chooser import REMINDER_TOOLS, Chooser
+from voice_companion.engines.llm.chooser import REMINDER_TOOLS, Choice, Chooser
 from voice_companion.engines.llm.exchange import Exchange, exchanges
 from voice_companion.engines.llm.llama import (
     BACKGROUND_SLOT,
@@ -28,7 +28,7 @@ from voice_companion.engines.llm.llama import (
 )
 from voice_companion.engines.llm.model_file import DEFAULT_MODEL
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
-from voice_companion.engines.llm.steering import first_words, steered
+from voice_companion.engines.llm.steering import steer
 from voice_companion.engines.llm.tool_step import ToolStep, opening
 from voice_companion.settings import Settings
 
@@ -46,10 +46,6 @@ _SAMPLING = {
     "presence_penalty": 0.4,
     "logit_bias": [[mark, 0.4] for mark in ",.!?"],
 }
-_BANNED = r"\x00-\x1f\[\]()*<>{}#\u2190-\u2bff\U0001F000-\U0001FFFF"
-_SPOKEN = rf"root ::= [^ \x22{_BANNED}] [^{_BANNED}]+"
-_GOING_ON = rf"root ::= [^{_BANNED}]+"
-_IN_CHINESE = rf"root ::= [\u4e00-\u9fff] [^{_BANNED}]+"
 
 
 class EmbeddedModel:
@@ -62,7 +58,7 @@ class EmbeddedModel:
         self.origin = Origin("llama.cpp", settings.llm_model or DEFAULT_MODEL)
         self._llama = Llama(running)
         self._chooser, self._languages = chooser, running.languages
-        self._examples: asyncio.Task[None] | None = None
+        self._primers = running.primers
         self._priority = Priority()
         self._slots: OrderedDict[int, Hashable] = OrderedDict.fromkeys(range(LIVE_SLOTS))
         self._counts: OrderedDict[int, int] = OrderedDict()
@@ -74,15 +70,15 @@ class EmbeddedModel:
         with self._priority.live():
             said, step = exchanges(request.messages), ToolStep(self._llama)
             choice = await self._chooser.choose(said, request.tools)
-            tools = _still_open(choice.tools, said[-1])
-            call = await step.ask(said, tools) if tools else None
+            choice = replace(choice, tools=_still_open(choice.tools, said[-1]))
+            call = (
+                await step.ask(said, choice, request.now or datetime.now(UTC))
+                if choice.tools
+                else None
+            )
             language = self._language(request, said)
-            begun = first_words(request, choice, language)
-            if call:
-                messages = without_tools(request.messages)
-            else:
-                # After such first words, the model would go on to recite the note.
-                messages = steered(request, Need.CHAT if begun else choice.need, language)
+            steered = steer(request, Choice() if call else choice, language)
+            messages, begun = steered.messages, steered.begun
             slot, prompt = self._slot(request.thread), await self._template(messages) + TAG_OPENING
             emotion, read = await self._feel(slot, prompt, request.names)
             yield f"{tag(emotion)}\n"
@@ -95,9 +91,7 @@ class EmbeddedModel:
                 if begun:
                     yield begun
                 words |= {"prompt": f"{prompt} {emotion}]\n{begun}", **_SAMPLING}
-                words["grammar"] = (
-                    _GOING_ON if begun else _IN_CHINESE if language == "zh" else _SPOKEN
-                )
+                words["grammar"] = steered.grammar
                 async with aclosing(self._llama.generate(words)) as stream:
                     async for event in stream:
                         if event["content"]:
@@ -121,10 +115,13 @@ class EmbeddedModel:
     async def warm(self, request: ChatRequest) -> None:
         await self._chooser.prepare(request.tools)
         body = await self._reading(without_tools(without_notices(request.messages)))
+        if request.thread is None:
+            await self._prime(range(LIVE_SLOTS), body)
+            await self._prime([TOOL_SLOT], await self._reading(opening()))
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(TIMEOUT_S):
                 await self._run(Rank.WARM, body, request.thread)
-        self._examples = self._examples or asyncio.create_task(self._read_examples())
 
     async def complete(
         self, messages: Sequence[ChatMessage], schema: Mapping[str, Any] | None, max_tokens: int
@@ -141,9 +138,6 @@ class EmbeddedModel:
             raise Fault("llm_timeout", "The embedded model had no time for a job.") from None
 
     async def aclose(self) -> None:
-        if self._examples:
-            self._examples.cancel()
-            await asyncio.wait([self._examples])
         await self._llama.aclose()
 
     async def _feel(self, slot: int, prompt: str, names: Sequence[str]) -> tuple[str, int]:
@@ -161,8 +155,8 @@ class EmbeddedModel:
 
     def _language(self, request: ChatRequest, said: Sequence[Exchange]) -> str | None:
         """The one to name, unless the talk is in English and stays so."""
-        own, before = (self._languages.of(text) for text in (said[-1].words, said[-2].reply))
-        wanted = (own or before) if request.language == "auto" else request.language
+        own = self._languages.of(said[-1].words, before := self._languages.of(said[-2].reply))
+        wanted = own if request.language == "auto" else request.language
         return None if {wanted, own, before} <= {"en", None} else wanted
 
     async def _reading(self, messages: Sequence[ChatMessage]) -> dict[str, Any]:
@@ -172,10 +166,19 @@ class EmbeddedModel:
         prompt = (await self._template([*earlier, unfinished])).rpartition(_UNFINISHED)[0]
         return {"prompt": prompt, "n_predict": 0}
 
-    async def _read_examples(self) -> None:
-        with suppress(Fault, TimeoutError):
-            async with asyncio.timeout(BACKGROUND_S):
-                await self._run(Rank.JOB, await self._reading(opening()) | {"id_slot": TOOL_SLOT})
+    async def _prime(self, slots: Sequence[int], body: Mapping[str, Any]) -> None:
+        """Only at start-up, when no slot can hold a user's words, which must not reach the disk."""
+        name = self._primers.name(body["prompt"])
+        for slot in slots:
+            with suppress(Fault):
+                if await asyncio.to_thread(self._primers.used, name):
+                    await self._llama.restore(slot, name)
+                    continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(TIMEOUT_S):
+                    await self._run(Rank.JOB, {**body, "id_slot": slot})
+                with suppress(Fault):
+                    await self._llama.save(slot, name)
 
     async def _read_in_steps(self, prompt: list[int]) -> None:
         """A batch cannot be stopped, so a live turn may wait for one: these are tiny."""

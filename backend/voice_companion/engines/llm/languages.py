@@ -26,10 +26,11 @@ class Languages:
         self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
         self._identifier.set_languages([code for group in _SHARING_A_SCRIPT for code in group])
 
-    def of(self, text: str) -> str | None:
-        """None if it is not clear, as for "OK"."""
+    def of(self, text: str, before: str | None = None) -> str | None:
+        """If it is not clear, as for "OK", the one `before` it, unless the script has changed."""
         odds = self._odds(text)
-        return next((code for code, p in odds.items() if p >= SURE and code != "und"), None)
+        unclear = "en" if "en" in odds and before and before not in odds else before
+        return next((code for code, p in odds.items() if p >= SURE and code != "und"), unclear)
 
     def lacking(self, text: str, wanted: str) -> str | None:
         """The language of `text`, or else the one wanted for replies, if the model lacks it."""

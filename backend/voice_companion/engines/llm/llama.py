@@ -18,6 +18,7 @@ from voice_companion.core.ports.chat import ChatMessage
 from voice_companion.engines.llm import sse
 from voice_companion.engines.llm.languages import Languages
 from voice_companion.engines.llm.model_file import DEFAULT_MODEL, find
+from voice_companion.engines.llm.primers import Primers
 from voice_companion.settings import Settings
 
 REPLY_TOKENS = 64
@@ -38,6 +39,7 @@ class Running:
     server: Any
     key: str
     languages: Languages
+    primers: Primers
 
 
 def start(settings: Settings) -> Running:
@@ -70,6 +72,8 @@ def start(settings: Settings) -> Running:
     params.port, params.api_keys = 0, [key]
     params.ui = params.endpoint_slots = False
     params.verbosity = 1
+    primers = Primers(path)
+    params.slot_save_path = f"{primers.folder}{os.sep}"
 
     def load() -> Any:
         if sys.platform == "linux":
@@ -79,7 +83,7 @@ def start(settings: Settings) -> Running:
 
     try:
         with ThreadPoolExecutor(1) as own_thread:
-            return Running(own_thread.submit(load).result(), key, Languages(path.name))
+            return Running(own_thread.submit(load).result(), key, Languages(path.name), primers)
     except RuntimeError:
         raise StartupError(f"COMPANION_LLM_MODEL: llama.cpp could not load {path}") from None
 
@@ -92,7 +96,7 @@ def _usual_threads() -> int:
 class Llama:
     def __init__(self, running: Running) -> None:
         self._running: Running | None = running
-        self._takes_switches: bool | None = None
+        self._dialect: tuple[bool, str] | None = None
         self._http = aiohttp.ClientSession(
             running.server.listening_address,
             headers={"Authorization": f"Bearer {running.key}"},
@@ -102,10 +106,11 @@ class Llama:
         )
 
     async def template(self, messages: Sequence[ChatMessage]) -> str:
-        if self._takes_switches is None:
-            tried = await self._apply(_switched([ChatMessage(role="user", content="Hello")]))
-            self._takes_switches = not any(switch in tried for switch in SWITCHES)
-        return await self._apply(_switched(messages) if self._takes_switches else messages)
+        """The prompt, up to where the reply's first word belongs."""
+        if self._dialect is None:
+            self._dialect = await self._learn_dialect()
+        takes_switches, header = self._dialect
+        return await self._apply(_switched(messages) if takes_switches else messages) + header
 
     async def tokenize(self, text: str, *, whole_prompt: bool = False) -> list[int]:
         body = {"content": text, "add_special": whole_prompt}
@@ -133,10 +138,29 @@ class Llama:
             raise _fault({}) from None
         raise _fault({})
 
+    async def save(self, slot: int, name: str) -> None:
+        await self._quick(f"/slots/{slot}?action=save", {"filename": name})
+
+    async def restore(self, slot: int, name: str) -> None:
+        await self._quick(f"/slots/{slot}?action=restore", {"filename": name})
+
     async def aclose(self) -> None:
         await self._http.close()
         # The server stops, which blocks, when the last reference to it goes.
         await asyncio.to_thread(setattr, self, "_running", None)
+
+    async def _learn_dialect(self) -> tuple[bool, str]:
+        """Whether the template takes the switches, and what it leaves out of a reply's header.
+
+        gpt-oss is left to choose a channel, but its earlier replies show the one for speech.
+        """
+        asked = ChatMessage(role="user", content="QUESTION")
+        tried = await self._apply(_switched([asked]))
+        answered = [asked, ChatMessage(role="assistant", content="ANSWER"), asked]
+        whole = (await self._apply(_switched(answered))).partition("QUESTION")[2]
+        header, begun = whole.partition("ANSWER")[0], tried.partition("QUESTION")[2]
+        rest = header.removeprefix(begun) if header.startswith(begun) else ""
+        return not any(switch in tried for switch in SWITCHES), rest
 
     async def _apply(self, messages: Sequence[ChatMessage]) -> str:
         return str((await self._quick("/apply-template", {"messages": messages}))["prompt"])

@@ -1,22 +1,27 @@
-"""The note that ends a small model's prompt. It heeds what stands next to the question.
+"""What keeps a small model truthful: its reply's first words, or a note next to the question.
 
-An ordinary turn in English gets none, and so has nothing more to read.
+An ordinary turn in English gets neither, and so has nothing more to read.
 """
 
+import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from voice_companion.core import prompt
 from voice_companion.core.helplines import Wording
 from voice_companion.core.language import name_of
 from voice_companion.core.ports.chat import ChatMessage, ChatRequest
 from voice_companion.engines.classifiers.needs import Need
+from voice_companion.engines.llm import reply_grammar
 from voice_companion.engines.llm.chooser import Choice
+from voice_companion.engines.llm.reply_grammar import Sequel
 
 # The first step can be wrong, so each is harmless beside a message that did not need it.
 NOTES = {
     Need.RECALL: Wording(
-        "The user may have told you this, above. Look there, and don't guess.",
-        "对方可能在上面说过这件事，从那里找答案，别猜。",
+        "If the user asks for something that they never told you, say so.",
+        "如果对方问的事从没告诉过你，就直说。",
     ),
     Need.WORLD: Wording(
         "You can't see today's weather, news or scores. If asked, say casually that you have no "
@@ -28,6 +33,10 @@ NOTES = {
         "casually that they must do it themselves.",
         "你没法打电话、发消息、下单或控制设备。如果对方让你做，就说你做不到，得对方自己来。",
     ),
+    Need.DONE: Wording(
+        "You have not called, sent, ordered or switched anything.",
+        "你没有打过电话、发过消息、下过单或控制过设备。",
+    ),
     Need.REMINDER: Wording(
         "You have not set or changed any reminder now.", "你这次没有设置或修改任何提醒。"
     ),
@@ -38,52 +47,94 @@ TOOL_RAN = Wording(
 TOOL_FAILED = Wording(
     "That did not work. Tell the user so, and why.", "这件事没办成。告诉对方没办成，以及原因。"
 )
-_REFUSAL = {"en": "I can't", "zh": "我没法"}
-_PROMISE = {"en": "Okay, I'll remind you", "zh": "好的，我会"}
-_IN_CHINESE = "用中文像朋友一样回答。"
+_TOLD = Wording("The user told you: {} Answer from that.", "对方说过：{} 据此回答。")
+_IN_CHINESE = "用中文，像好朋友那样随口说一两句。"
 
 
-def steered(request: ChatRequest, need: Need, language: str | None) -> list[ChatMessage]:
+class _Opening(NamedTuple):
+    words: Wording
+    sequel: Sequel = Sequel.ANYTHING
+
+
+# Even with its note, a small model agrees to deeds, invents weather and misreads a clock.
+_FIRST_WORDS = {
+    Need.WORLD: _Opening(
+        Wording("No idea, I can't see that from here.", "不知道呢，我这边看不到。"), Sequel.QUESTION
+    ),
+    Need.DEED: _Opening(Wording("Sorry, I'm not able to", "我没法"), Sequel.END_OF_CLAUSE),
+    Need.DONE: _Opening(Wording("No, I'm not able to", "没有，我没法"), Sequel.END_OF_CLAUSE),
+    Need.REMINDER: _Opening(Wording("I haven't set", "我还没有设"), Sequel.END_OF_CLAUSE),
+}
+_AFTER_RESULT = {
+    ("Reminder set:", "Reminder moved:"): _Opening(Wording("Okay, I'll remind you", "好的，我会")),
+    ("Error: Not set",): _Opening(Wording("I haven't set it", "我还没设好，")),
+    ("Cancelled:",): _Opening(
+        Wording("Okay, I've cancelled", "好的，已经取消"), Sequel.END_OF_CLAUSE
+    ),
+    ("Error: Nothing was cancelled",): _Opening(Wording("I haven't cancelled", "我还没有取消，")),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Steered:
+    messages: list[ChatMessage]
+    begun: str
+    """The reply's first words, which the model goes on from."""
+    grammar: str
+
+
+def steer(request: ChatRequest, choice: Choice, language: str | None) -> Steered:
     """`language` is the one to name, if any."""
     messages, tongue = prompt.without_tools(request.messages), language or "en"
-    last = messages[-1]["content"]
-    if (result := prompt.last_result(last)) is not None:
-        advice = (TOOL_FAILED if result.startswith("Error:") else TOOL_RAN).of(tongue)
-    elif request.new_pictures or prompt.CRISIS in last:
-        advice = ""
-    elif need is Need.TIME and request.now:
-        advice = _time(request.now).of(tongue)
-    else:
-        advice = NOTES[need].of(tongue) if need in NOTES else ""
+    note, opening = _guidance(last := messages[-1]["content"], request, choice)
+    if opening and tongue in ("en", "zh"):
+        # A reminder's result is in English, which the model would copy into Chinese.
+        latin = tongue == "en" or bool(re.search("[a-zA-Z]", prompt.without_notes(last)))
+        grammar = reply_grammar.going_on(opening.sequel, tongue, latin=latin)
+        # No note, since the model would go on to recite it.
+        return Steered(messages, opening.words.of(tongue), grammar)
+    advice = note.of(tongue) if note else ""
     if language:
         advice += _IN_CHINESE if language == "zh" else f" Answer in {name_of(language)}."
-    return prompt.ending_with(messages, advice.strip()) if advice else messages
+    messages = prompt.ending_with(messages, advice.strip()) if advice else messages
+    return Steered(messages, "", reply_grammar.whole(language))
 
 
-def first_words(request: ChatRequest, choice: Choice, language: str | None) -> str:
-    """Even with its note, a small model agrees to deeds, and fails to confirm a reminder."""
-    last, tongue = prompt.without_tools(request.messages)[-1]["content"], language or "en"
-    if prompt.CRISIS in last:
-        return ""
+def _guidance(
+    last: str, request: ChatRequest, choice: Choice
+) -> tuple[Wording | None, _Opening | None]:
+    """The note, and the first words that may stand in for it."""
+    in_crisis = prompt.CRISIS in last
     if (result := prompt.last_result(last)) is not None:
-        is_set = result.startswith(("Reminder set:", "Reminder moved:"))
-        return _PROMISE.get(tongue, "") if is_set else ""
-    # The app may have done the deed itself, and said so.
-    is_plain = not (prompt.has_context(last) or request.new_pictures)
-    is_deed = choice.need is Need.DEED and choice.is_sure
-    return _REFUSAL.get(tongue, "") if is_deed and is_plain else ""
+        opening = next(
+            (w for starts, w in _AFTER_RESULT.items() if result.startswith(starts)), None
+        )
+        note = TOOL_FAILED if result.startswith("Error:") else TOOL_RAN
+        return note, None if in_crisis else opening
+    if in_crisis or request.new_pictures:
+        return None, None
+    if choice.need in (Need.TIME, Need.DATE) and request.now:
+        # A date may be asked for a sum, such as tomorrow's.
+        clock = _Opening(_time(request.now), Sequel.QUESTION), _Opening(_date(request.now))
+        opening = clock[choice.need is Need.DATE]
+        return opening.words, opening if choice.is_sure else None
+    if choice.told:
+        quotes = " ".join(map(prompt.quoted, choice.told))
+        return Wording(*(_TOLD.of(tongue).format(quotes) for tongue in ("en", "zh"))), None
+    # The app may have done the deed or seen the weather itself, and said so.
+    is_plain = choice.is_sure and not prompt.has_context(last)
+    return NOTES.get(choice.need), _FIRST_WORDS.get(choice.need) if is_plain else None
 
 
 def _time(now: datetime) -> Wording:
-    """As it would be said, since a small model copies better than it converts."""
-    day = f"Today is {now:%A}, {now.day} {now:%B %Y}."
-    day_zh = f"今天是{now.year}年{now.month}月{now.day}日，星期{'一二三四五六日'[now.weekday()]}。"
     if now.tzinfo is UTC:
-        return Wording(
-            f"{day} You don't know the user's time of day.", f"{day_zh}你不知道现在几点。"
-        )
+        return Wording("I don't know what time it is for you.", "我不知道你那边现在几点。")
     hour, part = now.hour % 12 or 12, ("凌晨", "上午", "下午", "晚上")[now.hour // 6]
+    return Wording(f"It's {hour}:{now:%M %p}.", f"现在是{part}{hour}点{now:%M}分。")
+
+
+def _date(now: datetime) -> Wording:
     return Wording(
-        f"{day} The time is now {hour}:{now:%M %p}.",
-        f"{day_zh}现在的准确时间是{part}{hour}点{now:%M}分。",
+        f"Today is {now:%A, %B} {now.day}, {now.year}.",
+        f"今天是{now.year}年{now.month}月{now.day}日，星期{'一二三四五六日'[now.weekday()]}。",
     )

@@ -4,26 +4,31 @@ The question has a prompt and a slot of its own. So the conversation's prompt ho
 examples cannot come back as memories, and they are read only once.
 """
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
+from datetime import datetime
 from typing import Any
 
 from voice_companion.core import prompt
 from voice_companion.core.history import Role
 from voice_companion.core.language import has_chinese
 from voice_companion.core.ports.chat import ChatMessage
+from voice_companion.core.reminders import times
 from voice_companion.core.tokens import clip, estimate
-from voice_companion.core.tools import ToolCall, ToolSpec
+from voice_companion.core.tools import ToolCall
 from voice_companion.core.usage import TokenCount
 from voice_companion.engines.llm import argument_schema
-from voice_companion.engines.llm.chooser import REMINDER_TOOLS
+from voice_companion.engines.llm.chooser import REMINDER_TOOLS, Choice
 from voice_companion.engines.llm.exchange import Exchange
 from voice_companion.engines.llm.llama import TOOL_SLOT, Llama
 
 MESSAGE_TOKENS, EARLIER_TOKENS, TOOLS_TOKENS, ANSWER_TOKENS = 120, 40, 300, 120
 DESCRIPTION_TOKENS = 40
+AGAINST_NONE = 2.0
+"""The model is too ready to say that no tool is meant."""
 
 _SYSTEM = """Name the action that the user's last message asks for.
 none: talk, or anything that no action here does or looks up
@@ -36,6 +41,7 @@ _EXAMPLES = (
     ("User: Tell me on Friday at 5 pm to buy stamps", "remind Friday at 5 pm | buy stamps"),
     ("Done: remind Friday at 5 pm | buy stamps\nUser: No, six", "move Friday at 6 pm | buy stamps"),
     ("Done: remind in 2 hours | gym\nUser: Thanks, and who was Plato?", "none"),
+    ("User: 周五中午一点提醒我交表", "remind 周五中午一点 | 交表"),
     ("User: 过四十分钟喊我起来", "remind 四十分钟后 | 起来"),
     ("User: He reminded me that we meet at two", "none"),
     ("User: Can you remind me about the bins?", "remind ? | the bins"),
@@ -50,6 +56,10 @@ _EXAMPLES = (
         'Also: trains {"to": string}: The next train to a town.\n'
         "User: When is the next train to York?",
         'trains {"to": "York"}',
+    ),
+    (
+        'Also: price {"fruit": string}: Look up a price.\nUser: 苹果今天多少钱',
+        'price {"fruit": "苹果"}',
     ),
     ("Earlier: Is it cold?\nUser: Start a 2 hour timer", "remind in 2 hours | time is up"),
     ("Earlier: I must pay Bo\nUser: Ping me about it at 4", "remind at 4 | pay Bo"),
@@ -66,7 +76,8 @@ class ToolStep:
         self._llama = llama
         self.tokens = TokenCount(0, 0)
 
-    async def ask(self, said: Sequence[Exchange], tools: Sequence[ToolSpec]) -> ToolCall | None:
+    async def ask(self, said: Sequence[Exchange], choice: Choice, now: datetime) -> ToolCall | None:
+        tools = choice.tools
         others = {_label(tool.name): tool for tool in tools if tool.name not in REMINDER_TOOLS}
         schemas = {label: argument_schema.plain(tool.parameters) for label, tool in others.items()}
         room = TOOLS_TOKENS // max(1, len(others))
@@ -79,9 +90,10 @@ class ToolStep:
         story = _story(said, reminds)
         text = await self._llama.template(opening("\n".join([*offers, *story])))
         forms = ['"none"', *map(json.dumps, others), *(_reminder_forms(story) if reminds else ())]
-        answer = await self._write(text, grammar="root ::= " + " | ".join(forms))
+        lean = [["none", -AGAINST_NONE]] if choice.is_asked_for and not said[-1].calls else []
+        answer = await self._write(text, grammar="root ::= " + " | ".join(forms), logit_bias=lean)
         if answer not in others:
-            return _reminder_call(answer)
+            return await asyncio.to_thread(_reminder_call, answer, said[-1].words, now)
         if not schemas[answer]["properties"]:
             return ToolCall(others[answer].name, "{}")
         arguments = await self._write(f"{text}{answer} ", json_schema=schemas[answer])
@@ -130,11 +142,13 @@ def _reminder_forms(story: Sequence[str]) -> list[str]:
     return [timed, f'"cancel " ({words} | "all")', '"list"']
 
 
-def _reminder_call(answer: str) -> ToolCall | None:
+def _reminder_call(answer: str, message: str, now: datetime) -> ToolCall | None:
     """The tool reads the user's own words for a time, so the model does no sums."""
     if timed := _TIMED.fullmatch(answer):
         verb, when, what = map(str.strip, timed.groups())
-        arguments = {"text": what} | ({"at": when} if when != "?" else {})
+        arguments = {"text": what} | (
+            {"at": times.completed(when, message, now)} if when != "?" else {}
+        )
         return _call("set_reminder", arguments | ({"replaces": what} if verb == "move" else {}))
     if answer.startswith("cancel "):
         return _call("cancel_reminder", {"which": answer.removeprefix("cancel ")})
