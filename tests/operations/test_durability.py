@@ -2,6 +2,8 @@
 
 import asyncio
 import errno
+import os
+import resource
 import shutil
 import sqlite3
 import threading
@@ -28,10 +30,10 @@ class Disk:
         self.begun, self.error, self.kept = 0, None, None
         self.is_ready = threading.Event()
         self.is_ready.set()
-        monkeypatch.setattr(syncing, "sync_file", partial(self._sync, syncing.sync_file))
+        monkeypatch.setattr(syncing, "sync", partial(self._sync, syncing.sync))
 
-    def _sync(self, really, path):
-        assert path == self.live / "companion.db-wal"
+    def _sync(self, really, descriptor):
+        assert os.path.samestat(os.fstat(descriptor), (self.live / "companion.db-wal").stat())
         left_out = shutil.ignore_patterns("*-shm", "*.lock")
         copy = shutil.copytree(self.live, self._folder / str(self.begun), ignore=left_out)
         self.begun += 1
@@ -39,7 +41,7 @@ class Disk:
         if error := self.error:
             self.error = None
             raise error
-        really(path)
+        really(descriptor)
         self.kept = copy
 
     def after_a_power_cut(self, query="SELECT text FROM messages ORDER BY key"):
@@ -126,6 +128,22 @@ async def test_log_is_not_trusted_after_a_failed_sync(disk, store):
     assert "Input/output error" in StoreHealth(store).trouble
     await store.write(probe)
     assert (disk.kept / "companion.db-wal").stat().st_size == 0
+
+
+async def test_sync_needs_no_free_descriptor_and_notices_a_deleted_store(tmp_path):
+    store = await open_database(locate(None, tmp_path / "live"))
+    await store.write(probe)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        await store.write(probe)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    shutil.rmtree(tmp_path / "live")
+    for _ in range(2):
+        with pytest.raises(Fault):
+            await store.write(probe)
+    await store.close()
 
 
 async def test_checkpoint_waits_for_an_idle_moment(disk, store, monkeypatch):

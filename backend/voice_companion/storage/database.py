@@ -164,9 +164,10 @@ class Database:
         self.failures[failure] = Sighting(cause, time.monotonic())
 
     async def close(self) -> None:
-        logs = [self._log.thread] if self._log else []
-        for pool in (self._writers, self._syncing, self._readers, *logs):
+        for pool in (self._writers, self._syncing, self._readers):
             await asyncio.to_thread(pool.shutdown)
+        if self._log:
+            await asyncio.to_thread(self._log.close)
         await asyncio.to_thread(self.engine.dispose)
 
     async def _sync(self) -> None:

@@ -43,6 +43,7 @@ def _take(url: URL, wait_s: float) -> FileLock | None:
     store = Path(str(url.database)).resolve()
     lock = FileLock(f"{store}.lock", mode=0o600, thread_local=False)
     try:
+        # The lock would make the folder of a mistyped path.
         store.parent.stat()
         lock.acquire(wait_s)
     except Timeout:
