@@ -10,6 +10,7 @@ from voice_companion.core.ports.hearing import Clip
 from voice_companion.core.ports.voice import Line
 from voice_companion.core.reply import ReplyParser
 from voice_companion.core.speech import Word
+from voice_companion.core.spoken.form import spoken_form
 from voice_companion.core.tools import ToolCall, ToolError
 from voice_companion.core.turn_info import TurnInfo
 from voice_companion.core.usage import TokenCount, Usage
@@ -42,4 +43,5 @@ __all__ = [
     "Word",
     "check_engine",
     "open_llm_service",
+    "spoken_form",
 ]

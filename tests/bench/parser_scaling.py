@@ -18,13 +18,20 @@ TYPICAL = {
     "Tell me how you are going to celebrate tonight.",
     "Chinese": "[EMOTION: happy]这真是个好消息，我太为你骄傲了！快告诉我你今晚打算怎么庆祝吧。",
 }
-# Each is a start, and a unit that is repeated after it.
+# Each is a start, and a unit that is repeated after it. § counts up, so that it is no loop.
 SHAPES = {
-    "prose": ("[EMOTION: happy] ", "That is good news, Dr. Lee. We leave at 7 a.m. sharp! "),
-    "Chinese prose": ("[EMOTION: happy]", "这真是个好消息，我太为你骄傲了！"),
-    "no punctuation": ("", "and on it goes "),
-    "Chinese, no punctuation": ("", "一直说个不停"),
-    "one word": ("", "a"),
+    "prose": ("[EMOTION: happy] ", "That is good news, Dr. Lee. We leave at § a.m. sharp! "),
+    "Chinese prose": ("[EMOTION: happy]", "这真是第§个好消息，我太为你骄傲了！"),
+    "no punctuation": ("", "and on it goes § "),
+    "Chinese, no punctuation": ("", "一直说§个不停"),
+    "one word": ("", "a§"),
+    "a loop": ("", "I am here for you. "),
+    "a refrain": ("", "I am here for you. That is §. "),
+    "narration": ("", 'She smiles. "That is §." '),
+    "labelled lines": ("Hi.", "\nNote: that is §.\nWell."),
+    "calls": ("", 'Noted §! save_note(text="rice") '),
+    "headed thoughts": ("Thought: ", "be kind § "),
+    "open elements": ("", "<save_note> § "),
     "open reasoning": ("<think>", "hmm </thin "),
     "reasoning with no tags": ("The user is sad. ", "Be kind. "),
     "open code": ("```\n", "`` x\n"),
@@ -41,6 +48,10 @@ SHAPES = {
         ]
     },
 }
+
+
+def repeated(unit, chars):
+    return "".join(unit.replace("§", str(n)) for n in range(chars))[:chars]
 
 
 def cpu_seconds(reply, *, piece_chars=PIECE_CHARS, repeats=3):
@@ -62,7 +73,7 @@ def main():
     print(f"\n{'input':26}{'fed':>10}{'µs a character':>16}{'growth':>8}")
     rows = []
     for name, (start, unit) in SHAPES.items():
-        usual, long = (start + unit * (n // len(unit)) for n in (USUAL_CHARS, 10 * USUAL_CHARS))
+        usual, long = (start + repeated(unit, n) for n in (USUAL_CHARS, 10 * USUAL_CHARS))
         for fed, size in ("in pieces", PIECE_CHARS), ("whole", len(long)):
             short_time, long_time = (cpu_seconds(r, piece_chars=size) for r in (usual, long))
             rows.append((long_time / short_time, long_time / len(long) * 1e6))

@@ -63,7 +63,9 @@ async def test_overload_refuses_new_turns_and_lets_running_ones_finish():
 async def test_client_that_stops_reading_holds_up_its_own_synthesis_only(server, monkeypatch):
     monkeypatch.setattr(outbox, "STALL_S", 2)
     server.speech.ms_per_char = 1000
-    server.chat.then("[EMOTION:happy]" + " This is one more long sentence." * 50)
+    server.chat.then(
+        "[EMOTION:happy]" + "".join(f" This is long sentence number {n}." for n in range(50))
+    )
     deaf = await server.hello(user="deaf", conversation_id="c")
     deaf.ws.transport.pause_reading()
     await deaf.send("text", text="Talk")

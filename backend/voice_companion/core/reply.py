@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from voice_companion.core.text.channels import Channels
 from voice_companion.core.text.characters import clean
 from voice_companion.core.text.crisis_mark import CrisisMarkFinder
 from voice_companion.core.text.hidden import HiddenBlocks
+from voice_companion.core.text.loops import Loops
 from voice_companion.core.text.markup import Markup
+from voice_companion.core.text.narration import Narration
 from voice_companion.core.text.planning import is_plainly_reasoning, sounds_like_reasoning
+from voice_companion.core.text.script import Script
 from voice_companion.core.text.sentences import Chunk, SentenceSplitter
 from voice_companion.core.text.tags import Tag, TagFinder
 from voice_companion.core.text.written_calls import WrittenCalls
@@ -32,7 +36,8 @@ class ReplyParser:
 
     The first chunk may end at a clause mark once it is `first_clause_chars` long, a Chinese
     character counting as three. None turns that off. A leading label with the name of
-    the `speaker`, such as "Mira:", is dropped, and so is a written call to one of the `tools`.
+    the `speaker`, such as "Mira:", is dropped, and so is a written tool call, most surely one
+    to the `tools` on offer. The reply ends where it loops, or gives the user a line.
 
     With no leading tag, text is held until the first chunk is whole. That costs nothing, since
     the emotion must be inferred from that chunk before any text is sent. It lets a tag that
@@ -45,7 +50,7 @@ class ReplyParser:
         self._tools = tools
         self._speaker = speaker
         self._first_clause_chars = first_clause_chars
-        self._hidden = HiddenBlocks()
+        self._channels, self._hidden, self._loops = Channels(), HiddenBlocks(), Loops()
         self._events: list[Tag | Text | Chunk] = []
         self._start()
 
@@ -53,6 +58,11 @@ class ReplyParser:
     def marks_crisis(self) -> bool:
         """Whether the reply so far holds the mark by which a model reports a crisis."""
         return self._marks.found
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether nothing more will be spoken, whatever the model goes on to write."""
+        return self._loops.ended or (self._script.ended and self._held is None)
 
     def _start(self) -> None:
         self._calls = WrittenCalls(self._tools)
@@ -62,6 +72,8 @@ class ReplyParser:
 
     def _forget_text(self) -> None:
         self._markup = Markup()
+        self._script = Script(self._speaker)
+        self._narration = Narration(self._speaker)
         self._sentences = SentenceSplitter(first_clause_chars=self._first_clause_chars)
         self._held: list[str | Chunk] | None = []
         self._held_chars = 0
@@ -80,9 +92,11 @@ class ReplyParser:
         self._speak("", final=True)
         self._deliver(self._sentences.close())
         self._release()
+        self._give(self._loops.close())
         return self._events
 
     def _read(self, piece: str, *, final: bool) -> None:
+        piece = "".join(self._channels.feed(piece, final=final))
         for part in self._hidden.feed(piece, final=final):
             if isinstance(part, str):
                 self._find_tags(part, final=False)
@@ -119,13 +133,14 @@ class ReplyParser:
         return True
 
     def _speak(self, text: str, *, final: bool) -> None:
-        if speakable := "".join(self._markup.feed(text, final=final)):
-            self._deliver(self._sentences.feed(speakable))
+        for stage in self._markup, self._script, self._narration:
+            text = "".join(stage.feed(text, final=final))
+        self._deliver(self._sentences.feed(text))
 
     def _deliver(self, parts: list[str | Chunk]) -> None:
         for part in parts:
             if self._held is None:
-                self._append(part)
+                self._give(self._loops.feed(part))
                 continue
             self._held.append(part)
             if isinstance(part, Chunk):
@@ -140,12 +155,13 @@ class ReplyParser:
     def _release(self) -> None:
         held, self._held = self._held, None
         for part in held or ():
-            self._append(part)
+            self._give(self._loops.feed(part))
 
-    def _append(self, part: str | Chunk) -> None:
-        if isinstance(part, Chunk):
-            self._events.append(part)
-        elif self._events and isinstance(last := self._events[-1], Text):
-            self._events[-1] = Text(last.text + part)
-        else:
-            self._events.append(Text(part))
+    def _give(self, parts: list[str | Chunk]) -> None:
+        for part in parts:
+            if isinstance(part, Chunk):
+                self._events.append(part)
+            elif self._events and isinstance(last := self._events[-1], Text):
+                self._events[-1] = Text(last.text + part)
+            else:
+                self._events.append(Text(part))

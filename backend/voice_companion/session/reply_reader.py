@@ -84,7 +84,7 @@ class ReplyReader:
         if events or self._feeling:
             yield from self._mark()
         yield from self._read(events)
-        if len(piece) >= room:
+        if len(piece) >= room or self._parser.has_ended:
             yield from self.close()
             self.full = True
 

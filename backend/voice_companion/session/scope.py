@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from voice_companion.core.errors import Fault
+from voice_companion.core.voice.spoken_language import LanguageTrail
 from voice_companion.session.caller import Caller
 from voice_companion.session.outbox import Outbox
 from voice_companion.session.services import Services
@@ -35,3 +36,4 @@ class SessionScope:
     """It owns every task of the session."""
     presence: Presence
     utterance: Utterance = field(default_factory=Utterance)
+    languages: LanguageTrail = field(default_factory=LanguageTrail)

@@ -18,7 +18,7 @@ from voice_companion.core.speech import Timeline
 from voice_companion.core.voice.openings import LIKELY
 from voice_companion.core.voice.pace import SHORTEST_CLAUSE
 from voice_companion.core.voice.prosody import prosody_of
-from voice_companion.core.voice.spoken_language import language_of
+from voice_companion.core.voice.spoken_language import languages_of
 from voice_companion.core.voice.timeline import from_loudness
 from voice_companion.session.failover import Failover
 from voice_companion.session.voice_renderer import Script, VoiceRenderer
@@ -51,6 +51,7 @@ class Synthesizer:
         *,
         first: bool = True,
         intensity: float = USUAL_INTENSITY,
+        heard: str = "auto",
     ) -> AsyncGenerator[bytes | Timeline]:
         """Frames of PCM and one `Timeline`: before the audio if it is known by then, else after.
 
@@ -60,7 +61,7 @@ class Synthesizer:
         if not any(map(str.isalnum, text)):
             yield from_loudness(text, b"")
             return
-        scripts = self._cast(text, emotion, intensity, persona, language)
+        scripts = self._cast(text, emotion, intensity, persona, language, heard)
         attempts = self._failover.attempts(self._timeout_s, list(scripts))
         while True:
             async with attempts.next() as renderer:
@@ -111,12 +112,20 @@ class Synthesizer:
         )
 
     def _cast(
-        self, text: str, emotion: Emotion, intensity: float, persona: Persona, conversation: str
+        self,
+        text: str,
+        emotion: Emotion,
+        intensity: float,
+        persona: Persona,
+        conversation: str,
+        heard: str,
     ) -> dict[VoiceRenderer, Script]:
         if not self._renderers:
             raise Fault("no_voice", "Speech is off: set COMPANION_TTS.")
         usual = self._renderers[0].voice.language if persona.language == "auto" else None
-        language = language_of(text, conversation, usual or persona.language)
+        codes = languages_of(text, conversation, usual or persona.language, heard)
+        voiced = (c for c in codes if any(r.voice_for(persona, c) for r in self._renderers))
+        language = next(voiced, codes[-1])
         casts = [
             (p, p.cast(text, language, persona, emotion, intensity))
             for p in self._failover.in_turn()

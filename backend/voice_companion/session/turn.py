@@ -236,6 +236,7 @@ class Turn:
 
     def _new_voice(self) -> TtsWorker:
         caller, synthesizer = self._scope.caller, self._scope.services.synthesizer
+        self._scope.languages.follow(self.request.text)
 
         def speak(text: str, feeling: Feeling, first: bool) -> AsyncGenerator[bytes | Timeline]:
             assert synthesizer
@@ -245,6 +246,7 @@ class Turn:
                 caller.persona.sounding(feeling),
                 caller.language,
                 first=first,
+                heard=self._scope.languages.follow(text),
                 intensity=feeling.intensity,
             )
 

@@ -11,12 +11,13 @@ from voice_companion.core.errors import Fault
 from voice_companion.core.persona import Persona
 from voice_companion.core.ports.voice import Line, VoiceEngine
 from voice_companion.core.speech import BYTES_PER_MS, Timeline, Word
+from voice_companion.core.spoken.form import Spoken, spoken
 from voice_companion.core.voice.framing import Framer
 from voice_companion.core.voice.openings import Openings, Recording, opening_of
 from voice_companion.core.voice.pace import Pace
 from voice_companion.core.voice.prosody import prosody_of
 from voice_companion.core.voice.spoken_language import passages
-from voice_companion.core.voice.timeline import from_loudness, joined, moved
+from voice_companion.core.voice.timeline import as_written, from_loudness, joined, moved
 from voice_companion.session.watchdog import Watchdog
 
 LONGEST_AUDIO_BYTES = 300_000 * BYTES_PER_MS
@@ -126,7 +127,10 @@ class VoiceRenderer:
         allowance, size = within_s, 0
         wait_s = 0.0
         fault: Fault | None = None
-        async with aclosing(self.voice.synthesize(line)) as items, Watchdog() as dog:
+        # A remote voice has its own rules for figures.
+        said = spoken(line.text, line.language) if self.voice.local else Spoken(line.text)
+        asked_for = replace(line, text=said.text) if said.rewrites else line
+        async with aclosing(self.voice.synthesize(asked_for)) as items, Watchdog() as dog:
             ended = False
             while not ended:
                 # Only the wait for the engine counts: a slow client is not its fault.
@@ -151,7 +155,7 @@ class VoiceRenderer:
                 elif isinstance(item, Word):
                     words.append(item)
                 elif isinstance(item, Timeline):
-                    timeline = item
+                    timeline = as_written(item, said, line.text)
                 else:
                     frames, ended = framer.close(), True
                 if frames and not sent:
@@ -167,7 +171,9 @@ class VoiceRenderer:
         if not line.background:
             self.pace.note(line.text, wait_s * 1000, len(pcm) // BYTES_PER_MS, first=trim)
         known = [moved(word, -framer.trimmed_ms) for word in words]
-        clip = Recording(pcm, timeline or from_loudness(line.text, pcm, known))
+        clip = Recording(
+            pcm, timeline or as_written(from_loudness(said.text, pcm, known), said, line.text)
+        )
         self.openings.offer(line, clip)
         if not timeline:
             yield clip.timeline

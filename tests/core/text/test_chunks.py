@@ -67,14 +67,15 @@ def test_the_first_chunk_is_not_cut_at_an_odd_place(reply):
 
 @pytest.mark.parametrize(
     ("unit", "cut_before"),
-    [("we walked far and ", "and"), ("我们一直往前走然后", "然后"), ("far ", "far"), ("走", "走")],
+    [("we ran {} and ", "and"), ("我们往{}走然后", "然后"), ("f{} ", "f"), ("{}", "")],
 )
 def test_text_with_no_punctuation_is_cut_at_the_best_place_it_has(unit, cut_before):
-    reply = unit * 200
+    varied = map(str, range(200)) if unit.endswith(" ") else map(chr, range(0x6C00, 0x6CC8))
+    reply = "".join(map(unit.format, varied))
     chunks = parse(reply)[1]
     assert chunks == parse([reply])[1]
     assert re.sub(" ", "", "".join(chunks)) == reply.replace(" ", "")
-    assert max(map(len, chunks)) <= (250 if unit.isascii() else 84)
+    assert max(map(len, chunks)) <= (250 if reply.isascii() else 84)
     assert all(chunk.startswith(cut_before) for chunk in chunks[1:])
 
 

@@ -23,6 +23,54 @@ FRAGMENTS = [
     "a long run of plain words that goes on " * 3,
     "一直说个不停然后" * 6,
 ]
+FORMS = [
+    *[
+        "analysis",
+        "assistant",
+        "final",
+        "<|channel|>",
+        "<channel|>",
+        "thought\n",
+        "<|end|>",
+        "Thought:",
+    ],
+    *["\nAnswer:", "<|tool_call>", "<tool_call|>", "save_note", "jot_it", "(a=1)", '("', '{"name"'],
+    *[
+        "<save_note>",
+        "</save_note>",
+        "Action:",
+        "functions.",
+        "to=",
+        "\nUser:",
+        "\nSam: ",
+        "\nMira:",
+    ],
+    *[
+        "She smiles. ",
+        "Mira nods",
+        "I set down ",
+        "她笑了。",
+        '"Hi."',
+        "“好。”",
+        " she says",
+        "With a sigh, ",
+    ],
+    *[
+        "*sonríe*",
+        "*微笑む*",
+        "¡",
+        "۔",
+        "„",
+        "am 9. ",
+        "April",
+        ":0.8",
+        "[INTENSITY:1]",
+        "ς",
+        "Σ",
+        "α;",
+    ],
+    *["I am here for you. " * 3, "so " * 12, "哈" * 25],
+]
 TAGS = ["[EMOTION:{}]", "[ emotion : {} ]", "(EMOTION: {})", "【EMOTION：{}】", "<EMOTION:{}>"]
 
 
@@ -50,7 +98,7 @@ def timeline(pieces):
 def test_any_cutting_gives_the_same_events(seed):
     rng = random.Random(seed)
     for _ in range(600):
-        reply = mixture(rng, FRAGMENTS, 16)
+        reply = mixture(rng, FRAGMENTS + FORMS * (seed * 2), 16)
         whole = timeline([reply])
         assert timeline(reply) == whole, ascii(reply)
         assert timeline(cut_at_random(rng, reply)) == whole, ascii(reply)

@@ -66,7 +66,7 @@ _MANNERS = words(
 _GESTURE_VERBS = frozenset(map(_third_person, _GESTURES))
 _MOVEMENT_VERBS = frozenset(map(_third_person, _MOVEMENTS))
 GESTURING = frozenset().union(*map(_participles, _GESTURES))
-_MOVING = frozenset().union(*map(_participles, _MOVEMENTS))
+MOVING = frozenset().union(*map(_participles, _MOVEMENTS))
 
 VERBS_OF_BEING = words("is are was were be can will may might would could should has have do does")
 NEED_A_WORD = words(
@@ -84,6 +84,15 @@ _NOT_MOVEMENT = words("like about longer time place only best sense")
 _STATING = words(
     "includes requires depends works means costs needs contains applies varies serves helps lasts "
     "makes seems comes goes uses sounds happens gets tastes saves"
+)
+_NOT_SEEN = words(
+    "loves loved likes liked knows knew wants wanted needed deserves deserved cares cared misses "
+    "missed feels felt had did thinks tries says speaks listens considers starts begins waits lets"
+)
+_SAYING = words("say says said ask asks asked reply replies replied add adds added answers calls")
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in words("took:take gave:give held:hold sat:sit stood:stand shook:shake bit:bite")
 )
 _MEASURES = words(
     "minute minutes hour hours day days week weeks month months year years daily weekly every only "
@@ -115,6 +124,43 @@ def narrates(text: str, found: list[str]) -> bool:
     return text[0].isupper() and action == Likeness.GESTURE
 
 
+def _present(verb: str) -> str:
+    """The form after "she", from any form of a listed verb."""
+    stems = verb, _IRREGULAR.get(verb, ""), verb[:-1], verb[:-2], verb[:-3], verb[:-3] + "y"
+    known = (s for s in stems[: 6 if verb.endswith("ed") else 2] if s in _GESTURES | _MOVEMENTS)
+    return next(map(_third_person, known), verb)
+
+
+def is_bodily(verb: str) -> bool:
+    verb = _present(verb)
+    return (verb in _GESTURE_VERBS or verb in _MOVEMENT_VERBS) and not states(verb)
+
+
+def attributes(verb: str) -> bool:
+    """Whether the verb tells who speaks, as "says" does."""
+    return verb in _SAYING
+
+
+def states(verb: str) -> bool:
+    return verb in VERBS_OF_BEING or verb in _STATING or verb in _NOT_SEEN
+
+
+def rate_deed(found: list[str], *, first_person: bool) -> Likeness:
+    """Rates the words after a subject, in any tense. What cannot be seen done is no deed."""
+    verb = _present(found[0])
+    if states(verb):
+        return Likeness.NONE
+    likeness = rate([verb, *found[1:]])
+    follows = not _AFTER_A_VERB.isdisjoint(found[1:2]) and found[1] not in ("you", "your")
+    if likeness == Likeness.MOVEMENT and first_person:
+        return likeness if follows and "my" in found[1:3] else Likeness.NONE
+    if likeness == Likeness.MOVEMENT and verb == "looks" and not follows:
+        return Likeness.NONE
+    if likeness >= Likeness.NOUN:
+        return likeness
+    return Likeness.SHAPE if follows and verb.endswith(("s", "ed")) else Likeness.NONE
+
+
 def is_speech(found: list[str]) -> bool:
     return found[0] in _SPEECH or re.split("['’]", found[0])[0] in _SPEECH
 
@@ -139,14 +185,14 @@ def rate(found: list[str]) -> Likeness:
     bodily = any(word in _BODY or word in _MANNERS or word in _GESTURES for word in rest)
     if verb in _GESTURE_VERBS or (verb in _MOVEMENT_VERBS and bodily):
         return Likeness.GESTURE
-    if verb in GESTURING or (verb in _MOVING and (bodily or verb == "thinking")):
+    if verb in GESTURING or (verb in MOVING and (bodily or verb == "thinking")):
         return Likeness.NOUN
     if rest and rest[0] in _NOT_MOVEMENT and verb != "thinks":
         return Likeness.NONE
     if verb in _MOVEMENT_VERBS or (verb in _BODY and rest):
         return Likeness.MOVEMENT
     shaped = re.search("[^siu'’]s$", verb) and rest and not is_speech(found)
-    return Likeness.SHAPE if shaped or (verb in _MOVING and rest) else Likeness.NONE
+    return Likeness.SHAPE if shaped or (verb in MOVING and rest) else Likeness.NONE
 
 
 _MANNER = (
@@ -186,3 +232,18 @@ CHINESE_SPEECH = re.compile(
     "|其实|当然|不过|但是|而且|据说|玩笑|笑话|一定|千万|也行|即可|[：:？?]|[吗吧呢哦啦呀的]$"
     "|^[这那即请别约仅共注另详含指]|^[我你](?![的们]?[眼脸嘴])|^第?[一二三四五六七八九十]+.?$"
 )
+CHINESE_ACTION_STARTS = words(
+    "轻轻 微微 缓缓 笑着 笑了 叹了 放下 抬起 抬头 低下 点点 点了 摇摇 摇了 转过 伸出"
+)
+_CHINESE_DEED = re.compile("^(?:把.*|.)[下起过出开上进向了着]")
+_CHINESE_STATE = re.compile(
+    "^们|是|很|真|太|一定|肯定|应该|可能|也许|会|能|不|没|喜欢|[做说]得|说过"
+)
+
+
+def acts_in_chinese(predicate: str, *, attributes: bool) -> bool:
+    """Whether the words after a subject tell what it does. With `attributes`, "says" counts."""
+    if _CHINESE_STATE.search(predicate.replace("忍不住", "").replace("一会", "")):
+        return False
+    says = attributes and predicate.endswith(("说", "问", "道"))
+    return says or bool(CHINESE_ACTION.search(predicate) or _CHINESE_DEED.match(predicate))

@@ -3,17 +3,21 @@
 import re
 
 from voice_companion.core.text import lexicon
-from voice_companion.core.text.characters import GAP, is_unspaced
+from voice_companion.core.text.characters import GAP, OTHER_STOPS, is_unspaced
 from voice_companion.core.text.scanner import Phrases, Scanner, among
 
 _OPENING = re.compile(f"[ {GAP}\"'“‘(\\[]*")
 _LETTERS = re.compile("[A-Za-z]*")
 _LAST_WORD = re.compile(r"[A-Za-z0-9.°'’]*\Z")
+_ANY_LETTERS = re.compile(r"[^\W\d_]*")
+_NUMERAL = re.compile(r"(?:\d{1,2}\.)?\d{1,4}|[IVX]{2,5}")
+_OTHER_INITIAL = re.compile(r"(?<!\w)[À-ÞΑ-ΩА-ЮЄІЇ]\Z")
+_GERMAN_MONTHS = Phrases(map(str.title, lexicon.GERMAN_MONTHS))
 _NAME = re.compile("[A-Z][a-z]")
 _DOTTED = re.compile(r"(?:[a-z]{1,2}\.)+[a-z]")
 _LIST_NUMBER = re.compile(r"(?:^|[:：] ?(?=[1a]\Z))(?:[•⁃] ?)?([0-9]{1,2}|[a-z])\Z")
 _AFTER_CHINESE_QUOTE = Phrases(
-    [*"的，、,之。", "这句", "这个", "这样", "这种"]
+    [*"的，、,之。", "这句", "这个", "这样", "这种", "と言", "と聞", "って"]
     + [person + verb for person in "他她我" for verb in ("说。", "问。", "问道", "说道", "笑着说")]
 )
 
@@ -56,7 +60,11 @@ class Lookahead:
     def ends_sentence(self, marks: str, closers: str) -> bool:
         if any(mark in "。！？｡" for mark in marks):
             return not closers or not self.scanner.phrase(_AFTER_CHINESE_QUOTE, self.end)
+        if marks[-1] in OTHER_STOPS:
+            return True
         following = self.scanner.peek(self.end)
+        if marks == "．":
+            return not (following.isdigit() and self.chunk[-1].isdigit())
         ellipsis = marks.count(".") > 1 or "…" in marks
         if is_unspaced(following) or is_unspaced(self.chunk[-1]):
             if ellipsis or among(following, ",，、"):
@@ -88,10 +96,29 @@ class Lookahead:
         match = _LAST_WORD.search(self.chunk[-24:])
         return match[0].lstrip("'’") if match else ""
 
+    def _is_ordinal(self, number: str, previous: str) -> bool:
+        """Much of Europe writes "9th" as "9.". English does not, so it need not wait to see."""
+        if not _NUMERAL.fullmatch(number):
+            return False
+        found = _ANY_LETTERS.findall(self.chunk.lower())
+        if not any(found) or not lexicon.ENGLISH.isdisjoint(found):
+            return False
+        first = self._next_character()
+        if first.islower() or first.isdigit():
+            return True
+        if number.isdigit() and len(number) == 4:
+            return False
+        if previous not in lexicon.BEFORE_ORDINALS:
+            return bool(self.scanner.phrase(_GERMAN_MONTHS, self._next_start()))
+        word = self.scanner.run(_ANY_LETTERS, self._next_start(), 16).lower()
+        return word != "" and word not in lexicon.GERMAN_STARTERS
+
     def _period(self) -> bool:
         written = self._last_word()
         word = written.lower()
         previous = self.chunk[-48:].removesuffix(written).rstrip().rpartition(" ")[2]
+        if _OTHER_INITIAL.search(self.chunk[-2:]) or self._is_ordinal(written, previous.lower()):
+            return False
         if word in lexicon.NEVER_LAST or (word in lexicon.TITLES and written.istitle()):
             street = written == "Dr" and previous.istitle() and self.chunk.count(" ") > 1
             return street and self.starts_sentence()

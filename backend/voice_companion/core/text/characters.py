@@ -7,6 +7,9 @@ from voice_companion.core.language import HAN
 GAP = "\x01"
 """Marks where something unspoken stood: it may part two words, or end a sentence."""
 
+OTHER_STOPS = "։؟۔܀܁܂߹।॥።፧፨᙮᜵᜶។៕᠃᠉᥄᥅᪨᪩᭞᭟᰻᰼᱾᱿။།༎‽⁇⁈⸮꓿꘎꘏꛳꛷꡶꡷꣎꣏꤯꧈꧉꩝꩞꩟꯫︒﹒﹖﹗\u037e"
+"""The marks that end a sentence in other scripts. None of them has a second use, as "." has."""
+
 _INVISIBLE = (
     "\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200d-\u200f\u202a-\u202e\u2060-\u206f"
     "\u20e3\ud800-\uf8ff\ufe00-\ufe0f\ufeff\ufff9-\uffff\U000e0000-\U0010ffff"

@@ -5,20 +5,16 @@ it, while emphasis fills a place in one. In doubt the words are kept.
 """
 
 import re
-from dataclasses import dataclass
-from typing import Literal
 
 from voice_companion.core.language import has_chinese
 from voice_companion.core.text import actions
 from voice_companion.core.text.characters import GAP, is_spaced
+from voice_companion.core.text.foreign_actions import is_foreign_direction, is_japanese
+from voice_companion.core.text.span import Span
 from voice_companion.core.text.synonyms import only_names
-
-Mark = Literal["italic", "bold", "round", "square"]
 
 _NOISE_WORDS = 6
 _WORD = re.compile(r"[a-z]+(?:['’][a-z]+)?")
-_STARTS = re.compile(rf"(?:^|[\n{GAP}.!?…。！？][\"'”’」]?) *\Z")
-_PAUSES = re.compile(r"[,;:，；：—–-] *\Z")
 _THOUGHT = re.compile(
     r"(?:thinking|thinks|action|gesture|motion|(?:inner|internal) \w+"
     r"|内心\w{0,2}|心想|思考|动作) ?[:：]",
@@ -27,41 +23,23 @@ _THOUGHT = re.compile(
 _LAST_WORD = re.compile(r"([A-Za-z']+) *\Z")
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
-    """Marked text, with the few characters on each side of it."""
-
-    text: str
-    mark: Mark
-    before: str
-    after: str
-
-    @property
-    def starts(self) -> bool:
-        """No sentence is under way before it."""
-        return _STARTS.search(self.before) is not None
-
-    @property
-    def follows_pause(self) -> bool:
-        return self.starts or _PAUSES.search(self.before) is not None
-
-    @property
-    def ends(self) -> bool:
-        """No sentence runs on after it."""
-        following = self.after.lstrip(" ")[:1]
-        return following.isupper() or following in f'\n{GAP}*([（"“' or has_chinese(following)
-
-
 def is_direction(span: Span) -> bool:
     if span.starts and span.mark != "bold" and _THOUGHT.match(span.text):
         return True
-    return _in_chinese(span) if has_chinese(span.text) else _in_english(span)
+    if has_chinese(span.text) and not is_japanese(span.text):
+        return _in_chinese(span)
+    return _in_english(span) or is_foreign_direction(span)
 
 
 def _in_english(span: Span) -> bool:
     text = span.text.strip()
     found = _WORD.findall(text.lower())
-    if not found or len(text) < 2 or re.search(r"[?:=\d]", text):
+    if (
+        not found
+        or len(text) < 2
+        or re.search(r"[^\W\x00-\u024f]", text)
+        or re.search(r"[?:=\d]", text)
+    ):
         return False
     lower = text[0].islower()
     action = actions.rate(found)
@@ -72,7 +50,8 @@ def _in_english(span: Span) -> bool:
             return True
         if span.mark == "bold":
             return action >= actions.Likeness.MOVEMENT and (lower or len(found) == 1)
-        if action >= actions.Likeness.NOUN or (action and (lower or span.mark == "italic")):
+        unnamed = span.mark == "italic" and not text.istitle()
+        if action >= actions.Likeness.NOUN or (action and (lower or unnamed)):
             return True
         if span.mark == "round" or actions.is_speech(found) or text[-1] in ".!":
             return False

@@ -22,7 +22,7 @@ _WRAPPED_REPLY = Phrases(
 _FENCES = Phrases(["```", "````", "~~~"])
 _FENCE_LINE = re.compile(r"[^`\n]*")
 _COMMENT = Phrases(["<!--"])
-_ROLES = Phrases(["assistant", "model", "user", "system", "analysis", "final", "thought"])
+_ROLES = Phrases(["assistant", "model", "user", "system"])
 
 _REASONING = (
     r"(?:[a-z]{1,10}[:_-]){0,2}"
@@ -30,8 +30,12 @@ _REASONING = (
     r"|internal|monologue|rationale|cot|思考|思考过程|思维链|推理|分析|想法|内心|内心独白)"
     r"(?:[_-][a-z]{1,10})?"
 )
-_UNSAID = "note|tool_calls?|function_calls?|script|style|pre|details"
-_BLOCK = re.compile(rf"(/?) ?({_REASONING}|{_UNSAID})(?: \w+=.*)? ?", re.I)
+_CALL = (
+    r"(?:[a-z]{1,10}[:_])?(?:tool|function)_?(?:call|use|code|request|response|result|output)s?"
+    r"|tools?|invoke"
+)
+_UNSAID = f"note|{_CALL}|script|style|pre|details"
+_BLOCK = re.compile(rf"(/?) ?({_REASONING}|(?P<unsaid>{_UNSAID}))(?: \w+=.*)? ?", re.I)
 _ELEMENT = re.compile(r"/?([a-z][\w:]*)(?: +[\w:-]+=.*)? ?/?", re.I)
 _BREAKING = words("br p div li ul ol tr hr h1 h2 h3 h4 h5 h6 blockquote table")
 _INLINE = words(
@@ -42,11 +46,8 @@ _INLINE = words(
 _NAMED = re.compile(r"(?:\b(?:[Tt]he|[Aa]n?) |\w `)\Z")
 _SURE = ("think", "note")
 _WITHIN_SENTENCE = re.compile(r"\w \Z")
-_TURN_OPENINGS = words(
-    "|im_start| |start_header_id| |start| start_of_turn |turn |channel| |channel"
-)
+_TURN_OPENINGS = words("|im_start| |start_header_id| |start| start_of_turn |turn")
 _OTHER_TURNS = words("|user| |system| ｜user｜")
-_END_OF_CHANNEL = re.compile(r"<\|end\|>|<channel\|>")
 _NEVER = re.compile(r"(?!)")
 
 
@@ -164,17 +165,17 @@ class HiddenBlocks(Scanner[EndOfReasoning]):
         return bool(opens and within) and not self._closes(name, end)
 
     def _block(self, inside: str, end: int) -> bool:
-        inside = inside.strip("| ").replace("begin_of_", "").replace("end_of_", "/")
-        if not (match := _BLOCK.fullmatch(inside)):
+        if not (match := _BLOCK.fullmatch(inside.strip("| "))):
             return False
         if match[1]:
             self.replace(end)
-            self.emit(EndOfReasoning())
+            if not match["unsaid"]:
+                self.emit(EndOfReasoning())
         else:
             # Models mix up <think> and </thinking>, so the start of the name is enough.
             stem = re.escape(match[2].split(":")[-1][:4])
             name = rf"(?:\w{{1,10}}:)?(?:{stem}|think)[\w-]{{0,20}}"
-            closing = rf"[<\[【◁] ?\|?(?:/|end_of_) ?{name}\s?\|?[>\]】▷]"
+            closing = rf"[<\[【◁] ?\|?/ ?{name}\s?\|?[>\]】▷]"
             self._hide(end, re.compile(closing, re.IGNORECASE))
         return True
 
@@ -184,8 +185,6 @@ class HiddenBlocks(Scanner[EndOfReasoning]):
             if role in ("user", "system"):
                 # The model has gone on to write the other side of the conversation.
                 self._hide(end, _NEVER)
-            elif role in ("analysis", "thought"):
-                self._hide(end, _END_OF_CHANNEL)
             else:
                 self.replace(end + len(role), GAP)
         elif inside in _OTHER_TURNS:

@@ -65,3 +65,24 @@ COURTESIES = words(
 """A clause with one of these is often followed by the listener's name."""
 BEFORE_NAMES = words("you that sorry much too again back welcome morning evening night birthday")
 TIME_PREPOSITIONS = words("at by around before after until from about")
+
+ENGLISH = words(
+    "i you he she it they the is are were and of about that this my your have has got we "
+    "with from chapter number page room only just now today score scored step day level out"
+)
+"""Words that show a sentence to be English: no language that writes "9." for "9th" has them."""
+# German alone writes the noun after an ordinal with a capital, as if it began a sentence.
+BEFORE_ORDINALS = words(
+    "der die das den dem des am im vom zum zur beim ins ab bis und jeden jeder jedes jede ein eine "
+    "einen einem"
+) | {
+    owner + ending
+    for owner in words("mein dein sein ihr unser eur")
+    for ending in ("", "e", "en", "em", "er", "es")
+}
+GERMAN_MONTHS = words(
+    "januar jänner februar märz april mai juni juli august september oktober november dezember"
+)
+GERMAN_STARTERS = words(
+    "ich du er sie es wir ihr das der die dann da und aber wie was wann wer danach bitte hast bist"
+)

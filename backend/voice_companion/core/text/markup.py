@@ -2,12 +2,14 @@
 
 import html
 import re
+from dataclasses import replace
 from typing import Never
 
 from voice_companion.core.text.characters import GAP, clean, is_spaced, is_unspaced
-from voice_companion.core.text.directions import Mark, Span, is_direction
+from voice_companion.core.text.directions import is_direction
 from voice_companion.core.text.faces import ARMS, EMOTICONS, is_face
 from voice_companion.core.text.scanner import Phrases, Scanner, among
+from voice_companion.core.text.span import Mark, Span
 
 SPAN_CHARS = 160
 """The longest stage direction or link label. Longer marked text is spoken."""
@@ -22,6 +24,7 @@ _IN_ANGLES = re.compile(r"[^<>\n.,!?\d]*")
 _IN_EMPHASIS = {mark: re.compile(f"[^{mark}\n]*") for mark in "*＊_"}
 _REPEATS = {mark: re.compile(f"[{mark}]*") for mark in "*＊_~～#"}
 _SPACES = re.compile(" *")
+_CLAUSE = re.compile(r"[\w '’¡¿]*")
 _LOWER = re.compile("[a-z]*")
 _NAME = re.compile(r"[a-z0-9_#+]*")
 _LINE_START = re.compile(rf"(?:^|\n)[ {GAP}]*\Z")
@@ -118,7 +121,9 @@ class Markup(Scanner[Never]):
     def _span(self, text: str, mark: Mark, end: int) -> Span:
         spaces = self.run(_SPACES, end, 2)
         word = self.run(_LOWER, end + len(spaces), 8) if mark == "italic" else ""
-        return Span(text, mark, self.before, spaces + (word or self.peek(end + len(spaces))))
+        span = Span(text, mark, self.before, spaces + (word or self.peek(end + len(spaces))))
+        apart = span.starts and span.ends and mark != "bold"
+        return replace(span, clause=self.run(_CLAUSE, end, 30)) if apart else span
 
     def _emphasise(self, mark: str) -> None:
         marks = self.run(_REPEATS[mark], self.at, 8)

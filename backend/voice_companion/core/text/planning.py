@@ -12,7 +12,7 @@ _PLAINLY = re.compile(
     re.IGNORECASE,
 )
 _PLANNING = re.compile(
-    r"\b(?:system prompt|emotion tag|this person)\b"
+    r"\b(?:system prompt|emotion tag|this person)\b|^(?-i:analysis )"
     rf"|^\W*{_FILLER}*(?:let me (?:think|see|figure)|let['’]s (?:see|think)"
     r"|(?:(?:i|we) )?(?:need to|should|must) (?:respond|reply|answer|output|produce|figure|keep|be"
     r"|comfort|offer|acknowledge|pick|choose|start)\b)"

@@ -19,6 +19,7 @@ class Phrases:
 
     def __init__(self, phrases: Iterable[str]) -> None:
         ordered = sorted(phrases, key=len, reverse=True)
+        self.all = frozenset(ordered)
         self.longest = len(ordered[0])
         self.prefixes = {phrase[:end] for phrase in ordered for end in range(len(phrase))}
         self.pattern = re.compile("|".join(map(re.escape, ordered)))
@@ -27,9 +28,9 @@ class Phrases:
 class Scanner(Generic[Event]):
     """Works through a stream in steps, and repeats a step that ran out of input.
 
-    A step looks ahead only through `peek`, `run` and `phrase`, which are bounded and never guess,
-    and changes state only after its last look. So held text is bounded, time is linear, and every
-    way of cutting the input gives the same output.
+    A step looks ahead only through `peek`, `run`, `phrase` and `find`, which are bounded and never
+    guess, and changes state only after its last look. So held text is bounded, time is linear, and
+    every way of cutting the input gives the same output.
     """
 
     def __init__(self) -> None:
@@ -42,6 +43,8 @@ class Scanner(Generic[Event]):
 
     def feed(self, piece: str, *, final: bool = False) -> list[str | Event]:
         """With `final`, settles all that is held as if the input ended here."""
+        if not (piece or final):
+            return []
         spent = max(self.at - CONTEXT_CHARS, 0)
         self.text = self.text[spent:] + piece
         self.at -= spent
@@ -79,6 +82,13 @@ class Scanner(Generic[Event]):
             raise Undecided
         match = phrases.pattern.match(window)
         return match[0] if match else ""
+
+    def find(self, pattern: re.Pattern[str], index: int, limit: int) -> re.Match[str] | None:
+        """The first match within `limit` of `index`. More text must not be able to lengthen one."""
+        match = pattern.search(self.text, index, index + limit)
+        if not match:
+            self.peek(index + limit - 1)
+        return match
 
     def copy_until(self, trigger: re.Pattern[str]) -> bool:
         """Passes on the text before the next trigger. False if one stands right here."""

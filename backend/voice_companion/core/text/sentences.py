@@ -6,7 +6,7 @@ from typing import cast
 
 from voice_companion.core.text import lexicon
 from voice_companion.core.text.boundaries import list_number
-from voice_companion.core.text.characters import GAP, is_spaced, is_unspaced, weight
+from voice_companion.core.text.characters import GAP, OTHER_STOPS, is_spaced, is_unspaced, weight
 from voice_companion.core.text.clauses import ClauseLookahead, is_whole_clause
 from voice_companion.core.text.scanner import Phrases, Scanner
 from voice_companion.core.text.tags import Tag
@@ -19,9 +19,9 @@ HARD_CUT = 250
 SHORT_QUOTE = 80
 """A quotation or bracket is kept whole up to this length."""
 
-_ENDERS = ".!?…。！？｡؟।"
-_CLAUSE_MARKS = ",;:—，；："
-_OPENERS = "([（【［“「『《«"
+_ENDERS = f".!?…。！？｡．{OTHER_STOPS}"
+_CLAUSE_MARKS = ",;:—，；：،؛፣၊"
+_OPENERS = "([（【［“„「『《«"
 _CLOSERS = ")]）】］”」』》»"
 _PLAIN = re.compile(f'[^{re.escape(_ENDERS + _CLAUSE_MARKS + _OPENERS + _CLOSERS)}" \n{GAP}]+')
 _ENDER_RUN = re.compile(f"[{_ENDERS}]*")
@@ -30,11 +30,14 @@ _DASHES = re.compile("—*")
 _CLOSER_RUN = re.compile(f"[{re.escape(_CLOSERS)}\"'’]*")
 _CHINESE_CLOSER_RUN = re.compile(f"[{re.escape(_CLOSERS)}’]*")
 _TO_CLOSER = re.compile(f'[^{re.escape(_CLOSERS)}"\n]*')
+_TO_LOW_CLOSER = re.compile('[^“”"\n]*')
 _SILENT = re.compile(r"[\W_]+")
 _LEAD = re.compile(
     rf"(?:[•⁃] ?|[{re.escape(_OPENERS)}\"'‘¿¡]*(?:[$€£¥￥≈±√<>] ?|[-−+~#@/]\$?|(?<![.\w])\.)?)\Z"
 )
 _LEAD_CHARS = 8
+_GREEK = re.compile("[\u0386-\u03ce]")
+"""Its question mark is typed as a semicolon."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +99,7 @@ class SentenceSplitter(Scanner[Chunk]):
             or ((self._space or self._gap) and self._cuts_at_blank())
         ):
             self._cut()
-        elif character in _ENDERS:
+        elif character in _ENDERS or (character == ";" and _GREEK.match(self._chunk[-1])):
             self._ender(character)
         elif character in _CLAUSE_MARKS:
             self._clause_mark(character)
@@ -192,10 +195,16 @@ class SentenceSplitter(Scanner[Chunk]):
                 self._open.pop()
             elif opening or self._space or not is_spaced(self._chunk[-1]):
                 self._open.append((mark, self._weight))
+        elif mark == "“" and self._in_low_quote():
+            self._open.pop()
         elif mark in _OPENERS:
             self._open.append((mark, self._weight))
         elif mark in _CLOSERS and self._open:
             self._open.pop()
+
+    def _in_low_quote(self) -> bool:
+        """In „this“, the mark that opens an English quotation closes one."""
+        return bool(self._open) and self._open[-1][0] == "„"
 
     def _enclosed(self, end: int, closing: int = 0) -> bool:
         """Whether `end`, after `closing` closing marks, lies in a short quotation or bracket."""
@@ -206,7 +215,7 @@ class SentenceSplitter(Scanner[Chunk]):
             room //= 3
         if room <= 0:
             return False
-        rest = self.run(_TO_CLOSER, end, room)
+        rest = self.run(_TO_LOW_CLOSER if self._in_low_quote() else _TO_CLOSER, end, room)
         return len(rest) < room and self.peek(end + len(rest)) not in "\n"
 
     def _ahead(self, end: int) -> ClauseLookahead:
@@ -245,6 +254,7 @@ class SentenceSplitter(Scanner[Chunk]):
             # After Chinese, a straight quote that closes nothing opens the next sentence.
             quoted = character.isascii() or any(mark == '"' for mark, _ in self._open)
             closers = self.run(_CLOSER_RUN if quoted else _CHINESE_CLOSER_RUN, end, 4)
+            closers = "“" if self._in_low_quote() and self.peek(end) == "“" else closers
         # A mark that nothing opened is left from a wrapping that began before the tag.
         stray = (closers == '"' and not self._quotes) or (closers == "]" and not self._open)
         end += len(closers)
@@ -268,7 +278,7 @@ class SentenceSplitter(Scanner[Chunk]):
             self._cut()
 
     def _end_of_marks(self, character: str) -> int:
-        if character == "。":
+        if character in "。;":
             return self.at + 1
         if character == "." and (self._open or (self._space and not self._gap)):
             dots = self.run(_SPACED_DOTS, self.at, 10).rstrip()

@@ -6,6 +6,8 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import groupby
 
+from voice_companion.core.language import has_chinese
+
 _LATIN, _CJK, _KANA = "LATIN", "CJK", "KANA"
 _LANGUAGES = {
     script: codes.split()
@@ -44,6 +46,10 @@ _COMMON = {
             os de tudo bem seu sua""",
     }.items()
 }
+_LOANS = frozenset(("ok", "okay", "wow", "yay", "yeah", "hi", "haha", "bingo", "bye"))
+_READ_CHARS = 400
+_KANJI_ALONE = 6
+_CHINESE_GRAMMAR = re.compile("我(?!慢)|是(?!非)|很|(?<![完終])了(?![解承])|好的|太好")
 _WORD = re.compile(r"[^\W\d_]+")
 _FULL_WIDTH = re.compile("[，。！？；：、]")
 _CLOSING = re.compile(r"[^\w\s]*")
@@ -57,7 +63,8 @@ def language_of(text: str, conversation: str, usual: str = "en") -> str:
             return _within(_CJK, text, hints) if _FULL_WIDTH.search(text) else usual
         return conversation
     if text.isascii():
-        return _within(_LATIN, text, hints)
+        borrowed = conversation != "auto" and conversation in _NOT_LATIN and _is_borrowed(text)
+        return conversation if borrowed else _within(_LATIN, text, hints)
     weights: defaultdict[str, float] = defaultdict(float)
     for script, start, end in _runs(text):
         if script == _CJK:
@@ -71,6 +78,45 @@ def language_of(text: str, conversation: str, usual: str = "en") -> str:
     if _FULL_WIDTH.search(text) and (_CJK in weights or conversation in _LANGUAGES[_CJK]):
         weights[_CJK] += 2
     return _within(max(weights, key=weights.__getitem__, default=_LATIN), text, hints)
+
+
+def languages_of(text: str, conversation: str, usual: str, heard: str) -> list[str]:
+    """Where the chunk leaves it open, the language `heard` last comes first.
+
+    A second one follows where its voice would do as well, should the first have none.
+    """
+    plain = language_of(text, conversation, usual)
+    if heard in ("auto", "und", plain):
+        return [plain]
+    if language_of(text, heard if conversation == "auto" else conversation, heard) != heard:
+        return [plain]
+    if not "".join(words := _WORD.findall(text.lower())).isascii():
+        return [heard]
+    says_otherwise = not _COMMON.get(plain, frozenset()).isdisjoint(words) and is_english(text)
+    return [plain] if says_otherwise else [heard, plain]
+
+
+class LanguageTrail:
+    """Follows the language through one conversation's messages and spoken chunks."""
+
+    def __init__(self) -> None:
+        self._heard = "auto"
+
+    def follow(self, text: str) -> str:
+        """Takes in the next text, and gives the language that was heard before it."""
+        before = self._heard
+        if _WORD.search(text := text[-_READ_CHARS:]):
+            self._heard = languages_of(text, "auto", "en", before)[0]
+        return before
+
+
+def is_english(text: str) -> bool:
+    """Whether a few words may well be English: no letter or common word says otherwise."""
+    words = _WORD.findall(text.lower())
+    if hits := sum(word in _COMMON["en"] for word in words):
+        return all(hits >= sum(word in common for word in words) for common in _COMMON.values())
+    marked = not "".join(words).isascii() or "¡" in text or "¿" in text
+    return not marked and all(common.isdisjoint(words) for common in _COMMON.values())
 
 
 def passages(text: str, language: str) -> list[tuple[str, str]]:
@@ -97,6 +143,19 @@ def passages(text: str, language: str) -> list[tuple[str, str]]:
     return [piece for piece in (*pieces, (text[at:], language)) if piece[0]]
 
 
+def _is_borrowed(text: str) -> bool:
+    """Whether it is an "OK" or a "PDF", which is said in any language."""
+    words = _WORD.findall(text)
+    return len(words) == 1 and (words[0].lower() in _LOANS or not words[0][1:].islower())
+
+
+def _is_only_chinese(text: str) -> bool:
+    """Japanese goes without kana for a word or two at most, and has no 你 or 说."""
+    han = "".join(filter(has_chinese, text))
+    lacking = any(not character.encode("shift_jis", "ignore") for character in han)
+    return lacking or len(han) > _KANJI_ALONE or _CHINESE_GRAMMAR.search(text) is not None
+
+
 def _within(script: str, text: str, hints: tuple[str, ...]) -> str:
     if script == _CJK and any(_script(character) == _KANA for character in text):
         return "ja"
@@ -104,7 +163,8 @@ def _within(script: str, text: str, hints: tuple[str, ...]) -> str:
         # An unlisted script is the conversation's own, unless that is known to use another.
         unlisted = [hint for hint in hints[:1] if hint not in _NOT_LATIN and hint not in _COMMON]
         codes = _LANGUAGES.get(script) or unlisted or ["und"]
-        return next((hint for hint in hints if hint in codes), codes[0])
+        code = next((hint for hint in hints if hint in codes), codes[0])
+        return "zh" if code == "ja" and _is_only_chinese(text) else code
     expected = next((hint for hint in hints if hint not in _NOT_LATIN), "en")
     if expected not in _COMMON:
         return expected

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
 
 from voice_companion.core.language import HAN
 from voice_companion.core.speech import BYTES_PER_MS, Mouth, Shape, Timeline, Word
+from voice_companion.core.spoken.form import Spoken
 
 Span = tuple[int, int]
 
@@ -46,16 +47,39 @@ def cover(text: str, known: Iterable[Word], start_ms: int, end_ms: int) -> tuple
     An engine's word may be part of a caption or span several, and one that is not in the text
     (a number spelt out) is passed over. Other captions share the time that is left between.
     """
+    return _cover(text, _placed(text, known), start_ms, end_ms)
+
+
+def as_written(timeline: Timeline, spoken: Spoken, text: str) -> Timeline:
+    """The timeline of what was said for `text`, with the captions of `text` itself."""
+    if not spoken.rewrites:
+        return timeline
+    known: dict[Span, Word] = {}
+    for place, word in _placed(spoken.text, timeline.words):
+        first = known.setdefault(origin := spoken.written(*place), word)
+        known[origin] = Word(word.text, first.start_ms, word.end_ms)
+    duration = timeline.duration_ms
+    return Timeline(duration, _cover(text, known.items(), 0, duration), timeline.mouth)
+
+
+def _placed(text: str, words: Iterable[Word]) -> Iterator[tuple[Span, Word]]:
+    cursor = 0
+    for word in words:
+        if place := _find(text, word.text.strip(), cursor):
+            cursor = place[1]
+            yield place, word
+
+
+def _cover(
+    text: str, known: Iterable[tuple[Span, Word]], start_ms: int, end_ms: int
+) -> tuple[Word, ...]:
     places = spans(text)
     captions = [text[a:b] for a, b in places]
     ends = [end for _, end in places]
     words: list[Word] = []
-    cursor, clock = 0, start_ms
-    for word in known:
-        if (place := _find(text, word.text.strip(), cursor)) is None:
-            continue
-        cursor = place[1]
-        first, last = bisect_right(ends, place[0]), bisect_right(ends, cursor - 1)
+    clock = start_ms
+    for place, word in known:
+        first, last = bisect_right(ends, place[0]), bisect_right(ends, place[1] - 1)
         begin = min(max(word.start_ms, clock if words else 0), end_ms)
         end = min(max(word.end_ms, begin), end_ms)
         if last < len(words):
