@@ -52,6 +52,7 @@ from voice_companion.session.sight import Sight
 from voice_companion.session.synthesizer import Synthesizer
 from voice_companion.session.transcriber import Transcriber
 from voice_companion.settings import REMOTE_HISTORY_TOKENS, Settings, signing_key
+from voice_companion.storage.client_secrets import SqlClientSecrets
 from voice_companion.storage.conversations import SqlConversations
 from voice_companion.storage.cues import SqlCues
 from voice_companion.storage.database import Database, locate
@@ -162,6 +163,7 @@ async def open_node(
             tools=tools,
             reminders=reminders,
             prompter=Prompter(SqlCues(database), registry),
+            client_secrets=SqlClientSecrets(database),
         )
         upkeep = Upkeep(services, store_health := StoreHealth(database), jobs)
         await upkeep.warm()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from voice_companion.core.history import Role
 from voice_companion.core.opus import Codec
 from voice_companion.core.tools import ToolSpec
 
@@ -27,6 +28,17 @@ class SessionOptions:
     resume: tuple[int, int] | None = None
     """A turn, and its first chunk that was not wholly played."""
     tools: tuple[ToolSpec, ...] = ()
+    offers_tools: bool = True
+    """If not, the model is not offered the server's either."""
+    instructions: str = ""
+    """From the client. They add to the persona."""
+    client_leads: bool = False
+    """It is told where speech ends and turns begin, is never asked to pause its playback, and
+    says when a turn may go on after its tools."""
+    barges_in: bool = True
+    """Speech stops a reply."""
+    answers_speech: bool = True
+    """If not, speech is only transcribed, and the client asks for the turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +68,34 @@ class TurnRequest:
     opening: Opening | None = None
     """In place of a greeting."""
     images: tuple[str, ...] = ()
+    earlier: tuple[tuple[Role, str], ...] = ()
+    """Messages that the client puts into history before it."""
 
 
 @dataclass(frozen=True, slots=True)
 class StopReply:
     turn: int | None = None
     played_ms: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AmendReply:
+    """This is what was heard of a turn that is over."""
+
+    turn: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class GoOn:
+    """For a turn that has paused."""
+
+    turn: int
+
+
+@dataclass(frozen=True, slots=True)
+class CatchUp:
+    """`CaughtUp` follows, once the input before it has been acted on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +107,7 @@ class ReportPlayed:
 @dataclass(frozen=True, slots=True)
 class EndUtterance:
     request_id: str | None = None
+    discards: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,5 +117,15 @@ class ToolAnswer:
     error: str | None
 
 
-Command = TurnRequest | StopReply | ReportPlayed | EndUtterance | ToolAnswer | bytes
+Command = (
+    TurnRequest
+    | StopReply
+    | AmendReply
+    | GoOn
+    | CatchUp
+    | ReportPlayed
+    | EndUtterance
+    | ToolAnswer
+    | bytes
+)
 """Bytes are microphone audio."""

@@ -27,6 +27,40 @@ class SessionOpened:
 
 @dataclass(frozen=True, slots=True)
 class SpeechBegan:
+    at_ms: int = 0
+    """Into the microphone's audio."""
+
+
+@dataclass(frozen=True, slots=True)
+class SpeechEnded:
+    """This and the next three are only for a client that leads."""
+
+    text: str
+    request_id: str | None
+    at_ms: int
+    transcribed_ms: int = 0
+    is_answered: bool = False
+    """`TurnBegan` or a refusal follows."""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnBegan:
+    turn: TurnId
+    message_id: str | None
+    earlier_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class TurnPaused:
+    """All of a step's words and calls were sent. The turn waits for the results, and `GoOn`."""
+
+    turn: TurnId
+    usage: Usage
+    """So far."""
+
+
+@dataclass(frozen=True, slots=True)
+class CaughtUp:
     pass
 
 
@@ -133,11 +167,15 @@ ReplyEvent = (
     | SentenceTimed
     | SentenceEnded
     | ToolRequested
+    | TurnPaused
 )
 """These keep their order, and are dropped when their reply is cut."""
 ControlEvent = (
     SessionOpened
     | SpeechBegan
+    | SpeechEnded
+    | TurnBegan
+    | CaughtUp
     | Transcribed
     | NoticeRaised
     | Faulted

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from voice_companion.core.history import Role
 from voice_companion.core.identity import Identity
 
 
@@ -19,3 +20,7 @@ class TurnInfo:
     language: str = "en"
     images: tuple[str, ...] = ()
     """The ids of the message's pictures."""
+    instructions: str = ""
+    """What a Realtime client has added to the persona."""
+    earlier: tuple[tuple[Role, str], ...] = ()
+    """The role and text of each message that such a client puts into history with this turn."""

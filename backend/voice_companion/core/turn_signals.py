@@ -50,6 +50,13 @@ class AskedClient:
 
 
 @dataclass(frozen=True, slots=True)
+class Paused:
+    """Until the client lets it go on."""
+
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
 class WritingEnded:
     fault: Fault | None = None
 
@@ -123,6 +130,7 @@ Signal = (
     | Prompted
     | Wrote
     | AskedClient
+    | Paused
     | WritingEnded
     | VoiceBegan
     | VoiceMade

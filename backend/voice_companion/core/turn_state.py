@@ -42,7 +42,7 @@ class Phase(Enum):
     OVER = auto()
 
 
-_WRITING = (s.Prompted, s.Wrote, s.AskedClient, s.WritingEnded, s.Superseded)
+_WRITING = (s.Prompted, s.Wrote, s.AskedClient, s.Paused, s.WritingEnded, s.Superseded)
 _SENDING = (s.VoiceBegan, s.VoiceMade, s.VoiceEnded, s.Delivered)
 _LISTENING = (s.PlayedTo, s.Held, s.Interrupted, s.ClientLeft, s.Woken)
 _TAKES: dict[Phase, tuple[type, ...]] = {
@@ -94,6 +94,7 @@ class TurnState:
         self._made_bytes = self._chunk_start_ms = 0
         self._voice_fault: Fault | None = None
         self._untold: list[Fault] = []
+        self._pause: s.Paused | None = None
 
     @classmethod
     def still_playing(cls, reply: StillPlaying, now: float) -> Self:
@@ -116,6 +117,10 @@ class TurnState:
             return -1
         return -self.playback.remaining_s(now) if self.playback.sent_ms else float("inf")
 
+    def amended(self, heard: str) -> TurnRecord:
+        felt = shifts.of_chunks(self.chunks, self.feelings)
+        return TurnRecord("interrupted", heard, self.feeling, self._sources, shifts=felt)
+
     def handle(self, signal: s.Signal, now: float) -> list[s.Effect]:
         if not isinstance(signal, _TAKES[self.phase]):
             return []
@@ -136,9 +141,12 @@ class TurnState:
                 self._voiced, self._voice_fault = index + 1, fault or self._voice_fault
                 silence = self._fitter.close() if self._fitter else b""
                 padding = self._voice_made(index, silence, now) if silence else []
-                return padding + self._queue(events.SentenceEnded(self.id, index))
+                return padding + self._queue(events.SentenceEnded(self.id, index)) + self._paused()
             case s.AskedClient(call_id, name, arguments):
                 return self._queue(events.ToolRequested(self.id, call_id, name, arguments))
+            case s.Paused():
+                self._pause = signal
+                return self._paused()
             case s.WritingEnded(fault):
                 self._written, self.fault = True, fault
                 return self._end_if_whole(now)
@@ -202,6 +210,13 @@ class TurnState:
         mouth = tuple(Mouth(m.start_ms + start, m.shape, m.open) for m in piece.mouth)
         timeline = Timeline(piece.duration_ms, words, mouth)
         return self._queue(events.SentenceTimed(self.id, index, start, timeline))
+
+    def _paused(self) -> list[s.Effect]:
+        """The client is told after the last of the words."""
+        if self._pause is None or self._voiced < len(self.chunks):
+            return []
+        pause, self._pause = self._pause, None
+        return self._queue(events.TurnPaused(self.id, pause.usage))
 
     def _queue(self, event: events.ReplyEvent) -> list[s.Effect]:
         if self._gone:

@@ -7,7 +7,7 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from voice_companion.core.identity import Identity
-from voice_companion.http.sign_in import SignIn
+from voice_companion.http.sign_in import SignIn, bearer_of
 from voice_companion.session.services import Services
 
 PUBLIC = frozenset({"/", "/healthz"})
@@ -23,10 +23,8 @@ def gate(services: Services, sign_in: SignIn) -> Callable[[HTTPConnection], Asyn
         if request.scope["type"] == "websocket" or request.scope["route"].path in PUBLIC:
             yield
             return
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        bearer = token.strip() if scheme.lower() == "bearer" else None
         caller = request.scope["companion.caller"] = await sign_in.identify(
-            bearer, request.query_params.get("user")
+            bearer_of(request.headers), request.query_params.get("user")
         )
         await limits.count(caller)
         async with limits.under_way(caller.user):

@@ -110,11 +110,11 @@ def _shown(item: Item) -> dict[str, Any]:
     }
 
 
-async def small_body(request: Request) -> bytes:
+async def small_body(request: Request, most: int = MAX_SMALL_BODY) -> bytes:
     body = b""
     async for piece in request.stream():
-        if len(body := body + piece) > MAX_SMALL_BODY:
-            raise Fault("too_large", f"The body must have at most {MAX_SMALL_BODY} bytes.")
+        if len(body := body + piece) > most:
+            raise Fault("too_large", f"The body must have at most {most} bytes.")
     return body
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -9,6 +10,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from loguru import logger
+from starlette.datastructures import Headers
 
 from voice_companion.core.errors import Fault
 from voice_companion.core.identity import Authenticate, Identity, flaw
@@ -19,6 +21,12 @@ from voice_companion.transports.native.client_messages import LOCAL_USER
 
 AUTHENTICATE_S = 5
 AUTHENTICATE_THREADS = 16
+CLIENT_SECRET = re.compile("ek_[0-9a-f]{48}")
+
+
+def bearer_of(headers: Headers) -> str | None:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
 
 
 class SignIn:
@@ -31,6 +39,8 @@ class SignIn:
 
     async def identify(self, token: str | None, named_user: str | None) -> Identity:
         """Raises `Fault`. `named_user` counts only where no sign-in is required."""
+        if token and CLIENT_SECRET.fullmatch(token):
+            raise Fault("unauthorized", "A client secret only opens a socket at /v1/realtime.")
         if self._source is None:
             return auth.named(named_user or LOCAL_USER)
         identity = await self._source(token or None)

@@ -21,6 +21,7 @@ from voice_companion.http.sign_in import SignIn
 from voice_companion.memory.archive import Archive
 from voice_companion.session.services import Services
 from voice_companion.transports.native.connection import Connection
+from voice_companion.transports.realtime.routes import realtime_routes
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
@@ -57,6 +58,7 @@ def site(
         return FileResponse(_WEB / "index.html")
 
     app.include_router(routes(services, archive, healthy))
+    app.include_router(realtime_routes(services, archive, sign_in))
     app.mount("/web", StaticFiles(directory=_WEB))
     shared = CORSMiddleware(
         _mountable(bounded(app)),

@@ -10,11 +10,12 @@ from voice_companion.core.ports.store import Address
 from voice_companion.core.turn_info import TurnInfo
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Caller:
     identity: Identity
     address: Address
     options: SessionOptions
+    """The only field that changes."""
     persona_id: str
     persona: Persona
     language: str
@@ -43,4 +44,6 @@ class Caller:
             self.options.timezone,
             self.language_for(request.text),
             request.images,
+            self.options.instructions,
+            request.earlier,
         )

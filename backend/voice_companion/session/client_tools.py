@@ -1,4 +1,4 @@
-"""The tools that a client named in its hello, and runs itself."""
+"""The tools that a client has named, and runs itself."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -9,12 +9,16 @@ from voice_companion.core.ports.tools import ToolSource
 from voice_companion.core.tools import NoOutcomeError, ToolError, ToolSpec
 
 
+def check_names(specs: Sequence[ToolSpec], servers: Sequence[ToolSource]) -> None:
+    """Raises `Fault` if one would pass for a tool of the server's."""
+    taken = {spec.name for source in servers for spec in source.specs()}
+    if name := next((spec.name for spec in specs if spec.name in taken), None):
+        raise Fault("bad_message", f"tools: the server has its own tool named {name}.")
+
+
 class ClientTools:
     def __init__(self, specs: Sequence[ToolSpec], servers: Sequence[ToolSource]) -> None:
-        """Raises `Fault` if one would pass for a tool of the server's."""
-        taken = {spec.name for source in servers for spec in source.specs()}
-        if name := next((spec.name for spec in specs if spec.name in taken), None):
-            raise Fault("bad_message", f"tools: the server has its own tool named {name}.")
+        check_names(specs, servers)
         self.specs = specs
         self._waiting: dict[str, asyncio.Future[ToolAnswer | None]] = {}
         self._gone = False
@@ -33,6 +37,9 @@ class ClientTools:
         if answer.error is not None:
             raise ToolError(answer.error)
         return answer.result
+
+    def is_running(self, call_id: str) -> bool:
+        return call_id in self._waiting
 
     def answer(self, answer: ToolAnswer) -> None:
         if (waiting := self._waiting.get(answer.call_id)) is None or waiting.done():

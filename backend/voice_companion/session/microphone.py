@@ -40,6 +40,7 @@ class Sound:
 @dataclass(frozen=True, slots=True)
 class End:
     request_id: str | None
+    discards: bool
 
 
 @dataclass(slots=True)
@@ -93,11 +94,11 @@ class Microphone:
             self._wake.set()
         return self.frame_s
 
-    def put_end(self, request_id: str | None) -> None:
+    def put_end(self, request_id: str | None, discards: bool = False) -> None:
         if self._queued_ends >= MAX_ENDS:
             raise Fault("audio_too_fast", f"{MAX_ENDS} utterances are already waiting to be heard.")
         self._queued_ends += 1
-        self._queue.append(End(request_id))
+        self._queue.append(End(request_id, discards))
         self._wake.set()
 
     def take(self) -> list[Sound | End]:

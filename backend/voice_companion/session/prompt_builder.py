@@ -22,7 +22,7 @@ from voice_companion.core.pictures import DESCRIBED_TOKENS, SMALL_TOKENS
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tact import Tact
 from voice_companion.core.token_scale import TokenScale
-from voice_companion.core.tokens import MESSAGE_TOKENS, clip
+from voice_companion.core.tokens import MESSAGE_TOKENS, clip, estimate
 from voice_companion.core.tools import ToolSpec, ToolStep
 from voice_companion.core.usage import TokenCount
 from voice_companion.core.window import Note, Window, WindowFit, greetings
@@ -41,6 +41,7 @@ BESIDE_LONG_INPUT = 1 / 3
 """Of the budget: what history keeps while a long message borrows room."""
 OVERLONG, OVERLONG_KEPT = 0.8, 0.5
 """Of the budget: a message that later prompts could not hold whole stays by its beginning."""
+INSTRUCTIONS_SHARE = 0.25
 STEPS_SHARE, OLD_STEPS_SHARE = 0.75, 0.15
 """Of the room, for this message's tool calls; of the budget, for an earlier message's."""
 
@@ -128,9 +129,18 @@ class PromptBuilder:
             return self._rules
         return prompt.with_day(self._rules, datetime.now(self._zone), local=self._zone is not UTC)
 
+    @property
+    def _instructed(self) -> str:
+        """A client's instructions go on top of the budget where that is allowed, as tools do."""
+        words = self._caller.options.instructions
+        if words and not self._may_borrow:
+            words = clip(words, int(self._budget * INSTRUCTIONS_SHARE), estimate)
+        return prompt.instructed(self._system, words)
+
     async def room_beside(self, question: Question) -> int:
         """The tokens left for history and notes. Raises `text_too_long` if it cannot fit."""
-        room = self._budget - await self._cost(self._system) - MESSAGE_TOKENS
+        system = self._system if self._may_borrow else self._instructed
+        room = self._budget - await self._cost(system) - MESSAGE_TOKENS
         cost = sum([await self._cost(text) for text in (question.content, *question.context)])
         if self._may_borrow:
             return max(room - cost, int(self._budget * BESIDE_LONG_INPUT))
@@ -321,7 +331,7 @@ class PromptBuilder:
     ) -> ChatRequest:
         ending: list[tuple[Role, str]] = [("user", text) for text in last]
         messages = prompt.messages(
-            prompt.with_profile(self._system, profile.text), [*earlier, *ending, *steps]
+            prompt.with_profile(self._instructed, profile.text), [*earlier, *ending, *steps]
         )
         return ChatRequest(
             messages,

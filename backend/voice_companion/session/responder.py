@@ -7,7 +7,7 @@ from dataclasses import replace
 from voice_companion import telemetry, tracing
 from voice_companion.core import language, shifts
 from voice_companion.core.errors import Fault
-from voice_companion.core.events import Transcribed
+from voice_companion.core.events import Transcribed, TurnBegan, TurnId
 from voice_companion.core.history import History, Message
 from voice_companion.core.ports.risk import Risk
 from voice_companion.core.ports.store import Begun, DuplicateRequestError, NewTurn
@@ -25,6 +25,9 @@ from voice_companion.session.reply_writer import ReplyWriter
 from voice_companion.session.scope import SessionScope
 from voice_companion.session.tool_runner import ToolRunner
 from voice_companion.session.turn import Turn
+
+GO_ON_S = 5
+"""After this, a turn that its client has not let go on ends as it stands."""
 
 
 class Responder:
@@ -153,6 +156,7 @@ class Responder:
             request.continues,
             again.key if again else None,
             request.images,
+            request.earlier,
         )
         with telemetry.stage("store"), tracing.step("store_input"):
             begun = await store.begin(caller.address, new, self._strategy)
@@ -162,6 +166,9 @@ class Responder:
             before.rest()
         if request.kind == "speech":
             self._scope.outbox.send(Transcribed(request.text, request.id, begun.key.number))
+        if caller.options.client_leads:
+            began, said = TurnId(begun.key.number, request.id), begun.input
+            self._scope.outbox.send(TurnBegan(began, said.id if said else None, begun.earlier_ids))
         turn.commit(begun.key)
         return begun
 
@@ -214,6 +221,8 @@ class Responder:
             if not steps_left:
                 raise Fault("too_many_steps", "The model kept calling tools.")
             uses = await self._tools.run(turn, calls, history, question)
+            if not await turn.may_go_on(GO_ON_S):
+                return
             chunks, feelings = turn.state.chunks[spoken:], turn.state.feelings[spoken:]
             said = shifts.tagged(language.join(chunks), shifts.of_chunks(chunks, feelings))
             spoken += len(chunks)
@@ -221,6 +230,6 @@ class Responder:
             question = replace(
                 question,
                 steps=[*question.steps, ToolStep(uses, said)],
-                tools=question.tools if steps_left else (),
+                tools=self._tools.specs() if steps_left and question.tools else (),
             )
             draft = self._writer.draft(turn, history, question)

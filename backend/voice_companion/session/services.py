@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from voice_companion.core.notices import Notices
 from voice_companion.core.persona import Persona
+from voice_companion.core.ports.client_secrets import ClientSecretStore
 from voice_companion.core.ports.cluster import Cluster
 from voice_companion.core.ports.reminders import ReminderStore
 from voice_companion.core.ports.risk import RiskClassifier
@@ -50,3 +51,7 @@ class Services:
     screen: ReplyScreen
     reminders: ReminderStore
     prompter: Prompter
+    client_secrets: ClientSecretStore
+
+    async def persona(self, user: str, name: str) -> Persona | None:
+        return self.personas.get(name) or await self.own_personas.get(user, name)

@@ -7,11 +7,12 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 
 from voice_companion.core import commands, macros
-from voice_companion.core.commands import SessionOptions, StopReply, TurnRequest
+from voice_companion.core.commands import CatchUp, SessionOptions, StopReply, TurnRequest
 from voice_companion.core.errors import Fault
-from voice_companion.core.events import Faulted, NoticeRaised, SessionOpened
+from voice_companion.core.events import CaughtUp, Faulted, NoticeRaised, SessionOpened
 from voice_companion.core.identity import Identity
 from voice_companion.core.listening.events import Finished, Hearing
 from voice_companion.core.memory.dates import zone_of
@@ -34,8 +35,10 @@ from voice_companion.session.turn_taking import TurnTaking
 INBOX_ITEMS = 32
 EXPIRED_GRACE_S = 60
 """Long enough for any utterance that began under a valid token."""
+SETUP_S = 1
+"""A client that leads sets its audio format first, so nothing is said unasked this soon."""
 
-_Input = TurnRequest | StopReply | Hearing
+_Input = TurnRequest | StopReply | CatchUp | Hearing
 
 
 class Session:
@@ -55,6 +58,7 @@ class Session:
         self._ready = asyncio.Event()
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._out_of_grace = False
+        self._set_up_by = time.monotonic() + SETUP_S if options.client_leads else 0
 
     async def run(self) -> None:
         """Until the client is gone or has been told why it must go. Raises `Fault` at the start."""
@@ -80,13 +84,16 @@ class Session:
 
     async def receive(self, command: commands.Command) -> None:
         """Waits while the inbox is full or input is too fast, never for a turn. Raises `Fault`."""
-        await self._ready.wait()
-        await self._pace.next_frame()
+        await self.ready()
         match command:
             case bytes():
                 self._speech.feed(command)
-            case commands.EndUtterance(request_id):
-                self._speech.end(request_id)
+            case commands.EndUtterance(request_id, discards):
+                self._speech.end(request_id, discards)
+            case commands.GoOn(turn):
+                self._turns.go_on(turn)
+            case commands.AmendReply(turn, text):
+                await self._turns.amend(turn, text)
             case commands.ReportPlayed(turn, played_ms):
                 self._turns.played(turn, played_ms)
             case commands.ToolAnswer():
@@ -94,10 +101,25 @@ class Session:
             case _:
                 await self._put(command)
 
-    async def refuse(self, fault: Fault, request_id: str | None, text: str) -> None:
-        """For a frame that could not be taken in. `text` is what the user wrote in it."""
+    async def ready(self) -> None:
+        """For the next frame."""
         await self._ready.wait()
         await self._pace.next_frame()
+
+    def configure(self, options: SessionOptions) -> None:
+        """Once it is open. Only what concerns the turns to come may differ."""
+        old, self._options = self._options, options
+        self._scope.caller.options, self._client_tools.specs = options, options.tools
+        self._speech.follow_options()
+        prompt_of = attrgetter("instructions", "tools", "offers_tools")
+        if prompt_of(old) != prompt_of(options):
+            self._turns.spoil_guess()
+            if self._services.llm.model.reads_ahead and not self._turns.running:
+                self._responder.warm()
+
+    async def refuse(self, fault: Fault, request_id: str | None, text: str) -> None:
+        """For a frame that could not be taken in. `text` is what the user wrote in it."""
+        await self.ready()
         await self._care.read_refused(text)
         await self._report(fault, request_id)
 
@@ -149,14 +171,11 @@ class Session:
         return name, persona
 
     async def _find(self, name: str) -> Persona | None:
-        services = self._services
-        return services.personas.get(name) or await services.own_personas.get(
-            self._address.user, name
-        )
+        return await self._services.persona(self._address.user, name)
 
     def _open(self, scope: SessionScope, opened: Opened) -> None:
         caller, listens = scope.caller, self._services.transcriber is not None
-        self._care = Care(scope, opened)
+        self._scope, self._care = scope, Care(scope, opened)
         self._responder = Responder(scope, opened.history, self._care, self._client_tools)
         self._turns = TurnTaking(scope, self._responder, opened.playing, self._has_news)
         self._speech = SpeechInput(scope, self._turns, self._put, self._pace)
@@ -207,7 +226,8 @@ class Session:
                 await self._presence.changed.wait()
 
     def _hears(self) -> bool:
-        return self._speech.speaking or self._speech.holds_speech()
+        is_early = time.monotonic() < self._set_up_by
+        return is_early or self._speech.speaking or self._speech.holds_speech()
 
     def _is_over(self) -> bool:
         """Speech that has begun is never dropped: it first becomes a message."""
@@ -232,7 +252,7 @@ class Session:
     async def _take(self, item: _Input) -> None:
         closing, latest = self._presence.closing, self._turns.latest
         match item:
-            case TurnRequest(kind="greeting"):
+            case TurnRequest(kind="greeting", id=None):
                 is_busy = closing or self._speech.speaking or (latest and latest.active())
                 if not is_busy and await self._responder.has_reason_to_speak():
                     await self._turns.answer(item)
@@ -243,6 +263,8 @@ class Session:
                 await self._turns.answer(item)
             case StopReply(turn, played_ms):
                 await self._turns.interrupt(turn, played_ms)
+            case CatchUp():
+                self._outbox.send(CaughtUp())
             case _:
                 await self._speech.act(item)
 

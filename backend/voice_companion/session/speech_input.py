@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from voice_companion.core.commands import TurnRequest
 from voice_companion.core.errors import Fault
-from voice_companion.core.events import SpeechBegan, Transcribed
+from voice_companion.core.events import SpeechBegan, SpeechEnded, Transcribed
 from voice_companion.core.listening import events as heard
 from voice_companion.core.turn_signals import Held
 from voice_companion.core.turn_state import ECHO_S
@@ -47,9 +47,13 @@ class SpeechInput:
             self._reminded_at = time.monotonic()
             self._pace.count_audio(self._listening().feed(pcm))
 
-    def end(self, request_id: str | None) -> None:
+    def end(self, request_id: str | None, discards: bool = False) -> None:
         if not self._shut:
-            self._listening().end(request_id)
+            self._listening().end(request_id, discards)
+
+    def follow_options(self) -> None:
+        if self._detector:
+            self._detector.push_to_talk(self._scope.caller.options.push_to_talk)
 
     def holds_speech(self) -> bool:
         """Whether something heard may still become a message. If so, it wakes the session later."""
@@ -73,19 +77,20 @@ class SpeechInput:
             self._task.cancel()
 
     async def act(self, hearing: heard.Hearing) -> None:
-        turns = self._turns
+        turns, options = self._turns, self._scope.caller.options
         match hearing:
-            case heard.Hold() | heard.Release() if turns.latest:
+            case heard.Hold() | heard.Release() if turns.latest and not options.client_leads:
                 turns.latest.post(Held(isinstance(hearing, heard.Hold)))
-            case heard.Started():
-                await self._started()
-            case heard.Paused(text):
+            case heard.Started(at_ms):
+                await self._started(at_ms)
+            case heard.Paused(text) if options.answers_speech or options.push_to_talk:
                 await turns.speculate(text)
             case heard.Continued():
                 await turns.drop_guess()
             case heard.Finished():
                 await self._finished(hearing)
-            case heard.Abandoned(request_id):
+            case heard.Abandoned(request_id, at_ms):
+                self._tell_of_end(SpeechEnded("", request_id, at_ms))
                 await self._no_turn("", request_id)
             case heard.Failed(fault):
                 raise fault
@@ -96,11 +101,11 @@ class SpeechInput:
         self.shut(end_utterance=True)
         presence.changed.set()
 
-    async def _started(self) -> None:
+    async def _started(self, at_ms: int) -> None:
         turn, self.speaking = self._turns.latest, True
-        self._scope.outbox.send(SpeechBegan())
+        self._scope.outbox.send(SpeechBegan(at_ms))
         self._scope.utterance.began(*self._scope.caller.traced_as)
-        if turn:
+        if turn and self._scope.caller.options.barges_in:
             await self._turns.interrupt()
         # Speech that goes on before any of the answer was heard belongs to the same message.
         unanswered = turn and turn.state.heard == "" and turn.quiet_for_s() < GOES_ON_S
@@ -108,8 +113,20 @@ class SpeechInput:
         self._continues = self._spoken_turn if unanswered else None
 
     async def _finished(self, speech: heard.Finished) -> None:
-        self.speaking = False
+        self.speaking, presence = False, self._scope.presence
         self._scope.utterance.finished(speech.ended_at)
+        # A client that has to go can no longer ask for the turn.
+        is_last = presence.leaving or presence.closing is not None
+        answers = self._scope.caller.options.answers_speech or is_last
+        self._tell_of_end(
+            SpeechEnded(
+                speech.text, speech.request_id, speech.at_ms, speech.transcribed_ms, answers
+            )
+        )
+        if not answers:
+            self._spoken_turn = self._continues = None
+            self._meter(speech.transcribed_ms)
+            return
         request = TurnRequest(
             "speech",
             speech.ended_at,
@@ -131,6 +148,10 @@ class SpeechInput:
         await self._turns.drop_guess()
         self._scope.utterance.dropped()
         self._scope.outbox.send(Transcribed(text, request_id))
+
+    def _tell_of_end(self, end: SpeechEnded) -> None:
+        if self._scope.caller.options.client_leads:
+            self._scope.outbox.send(end)
 
     def _meter(self, transcribed_ms: int) -> None:
         """For sound that was transcribed, and began no turn."""

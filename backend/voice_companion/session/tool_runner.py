@@ -57,6 +57,8 @@ class ToolRunner:
 
     def specs(self) -> list[ToolSpec]:
         """Of two with one name, the first source's is offered."""
+        if not self._scope.caller.options.offers_tools:
+            return []
         named: dict[str, ToolSpec] = {}
         for specs in (*(source.specs() for source in self._services.tools), self._client.specs):
             for spec in specs:
@@ -105,7 +107,13 @@ class ToolRunner:
             if (step := await self._services.store.begin_tools(turn.key, uses, since)) is None:
                 turn.post(Superseded())
                 return Fault("taken_over", "The conversation has moved on.")
-            return await asyncio.gather(*(self._finish(turn, step, use) for use in uses))
+            finishing = asyncio.gather(*(self._finish(turn, step, use) for use in uses))
+            if self._scope.caller.options.client_leads:
+                # By then each call has begun, and the client's have been sent.
+                await asyncio.sleep(0)
+                if any(map(self._client.is_running, ids)):
+                    turn.pause()
+            return await finishing
         except Fault as fault:
             return fault
         finally:

@@ -45,7 +45,7 @@ class Turn:
         self.state = state or TurnState(_rules(scope))
         self.key = TurnKey(0, 0)
         self.tally = metering.Tally()
-        self.is_guess = self.has_run_tools = False
+        self.is_guess = self.has_run_tools = self.is_paused = False
         self.followed = False
         """Whether the next turn is already waiting for it."""
         self._scope, self._after = scope, after
@@ -103,6 +103,23 @@ class Turn:
             self.leave()
         elif self._scope.caller.options.audio and self._scope.services.synthesizer:
             self.spawn(self._scope.services.synthesizer.prepare())
+
+    def pause(self) -> None:
+        self.is_paused = True
+        self.post(s.Paused(self.tally.usage(self._scope.caller.address, "turn")))
+
+    def go_on(self) -> None:
+        self.is_paused = False
+        self._moved.set()
+
+    async def may_go_on(self, patience_s: float) -> bool:
+        """Patience begins when the words before the pause have been played."""
+        if self.is_paused:
+            playing_s = max(0, self.state.playback.remaining_s(time.monotonic()))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(playing_s + patience_s):
+                    await self._until(lambda: not self.is_paused)
+        return not self.is_paused
 
     def leave(self) -> None:
         self.post(s.ClientLeft())

@@ -9,7 +9,12 @@ from functools import partial
 from voice_companion.core.commands import TurnRequest
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import Message
-from voice_companion.core.ports.store import DuplicateRequestError, StillPlaying, StoredTurn
+from voice_companion.core.ports.store import (
+    DuplicateRequestError,
+    StillPlaying,
+    StoredTurn,
+    TurnRecord,
+)
 from voice_companion.core.reply import Chunk
 from voice_companion.core.turn_signals import Discarded, Interrupted, PlayedTo, WritingEnded, Wrote
 from voice_companion.core.turn_state import Phase, TurnState
@@ -20,7 +25,7 @@ from voice_companion.session.turn import Turn
 
 
 class TurnTaking:
-    """Only the session's own task calls its coroutines. A refusal is raised as a `Fault`."""
+    """Only the session's own task calls its coroutines, but for `amend`. Refusals are `Fault`s."""
 
     def __init__(
         self,
@@ -71,6 +76,21 @@ class TurnTaking:
         if guess:
             guess.post(Discarded())
             await guess.stopped()
+
+    def spoil_guess(self) -> None:
+        """Its prompt no longer holds."""
+        if self._guess:
+            self._guess.post(Discarded())
+
+    def go_on(self, number: int) -> None:
+        if turn := self._numbered(number):
+            turn.go_on()
+
+    async def amend(self, number: int, heard: str) -> None:
+        if own := self._own:
+            is_own = own.key.number == number
+            record = own.state.amended(heard) if is_own else TurnRecord("interrupted", heard)
+            await self._store.amend(replace(own.key, number=number), record)
 
     def played(self, number: int, played_ms: float) -> None:
         if turn := self._numbered(number):

@@ -12,7 +12,7 @@ from voice_companion import tracing
 from voice_companion.core.errors import Fault
 from voice_companion.core.listening.echo import EchoMatcher
 from voice_companion.core.listening.endpointing import STILL_SPEECH, Endpointer, Frame
-from voice_companion.core.listening.events import Finished, Hearing, Playing
+from voice_companion.core.listening.events import Abandoned, Finished, Hearing, Playing, Started
 from voice_companion.core.listening.overlap import Backdrop
 from voice_companion.core.opus import Codec
 from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE, Clip, Recognition
@@ -56,7 +56,7 @@ class UtteranceDetector:
         self._clip: Clip | None = None
         self._job: asyncio.Task[Recognition | Fault] | None = None
         self._filled_at = 0.0
-        self._transcribed_ms = 0
+        self._transcribed_ms = self._heard_ms = self._onset_ms = 0
         self._resting = False
         self._on_rest: Callable[[], None] | None = None
 
@@ -89,9 +89,12 @@ class UtteranceDetector:
         with self._listener.working():
             return self._microphone.put(frame)
 
-    def end(self, request_id: str | None) -> None:
+    def push_to_talk(self, push: bool) -> None:
+        self._endpointer.push = push
+
+    def end(self, request_id: str | None, discards: bool = False) -> None:
         """Ends the utterance after the audio fed so far. Raises `Fault` in a flood."""
-        self._microphone.put_end(request_id)
+        self._microphone.put_end(request_id, discards)
 
     async def run(self) -> None:
         """Until it is cancelled."""
@@ -107,7 +110,9 @@ class UtteranceDetector:
                     items = self._microphone.take()
                 for item in items:
                     if isinstance(item, End):
-                        await self._act(self._endpointer.end(item.request_id))
+                        await self._act(
+                            self._endpointer.end(item.request_id, discards=item.discards)
+                        )
                     else:
                         await self._hear(item)
                 if self._endpointer.idle:
@@ -156,6 +161,9 @@ class UtteranceDetector:
         with self._listener.working():
             chances = [0.0] * len(sound.frames) if missing else self._detector.chances(sound.frames)
         for audio, chance in zip(sound.frames, chances, strict=True):
+            if self._endpointer.idle:
+                self._onset_ms = self._heard_ms
+            self._heard_ms += 0 if missing else FRAME_MS
             self._echo.hear(audio)
             echo, backdrop = False, None
             if (reply := self._playing()) is None:
@@ -174,6 +182,10 @@ class UtteranceDetector:
     async def _act(self, told: list[Hearing]) -> None:
         while True:
             for hearing in told:
+                if isinstance(hearing, Started):
+                    hearing = Started(self._onset_ms)
+                elif isinstance(hearing, Finished | Abandoned):
+                    hearing = replace(hearing, at_ms=self._heard_ms)
                 if isinstance(hearing, Finished):
                     hearing = replace(hearing, transcribed_ms=self._transcribed_ms)
                     self._transcribed_ms, self._listener.spoke_at = 0, time.monotonic()

@@ -21,7 +21,7 @@ from sqlalchemy import (
 from voice_companion.core import language, shifts
 from voice_companion.core.emotion import NO_FEELING, USUAL_INTENSITY, Emotion, Feeling
 from voice_companion.core.errors import Fault
-from voice_companion.core.history import History, Message, NoticeKind, Strategy
+from voice_companion.core.history import History, Message, NoticeKind, Role, Strategy
 from voice_companion.core.playback import Mark
 from voice_companion.core.ports.store import (
     Address,
@@ -129,6 +129,10 @@ class SqlConversations:
             _claim_request_id(db, key, new)
             if before is not None and before.settle_at is not None:
                 turn_rows.settle(db, before)
+            earlier = tuple(
+                add_item(db, row.key, address.user, _put_back(role, text, new.persona)).id
+                for role, text in new.earlier
+            )
             window = self._window(db, row, strategy)
             said = _input(db, key, address.user, new)
             if said and new.again:
@@ -139,7 +143,7 @@ class SqlConversations:
                 _INSERT_TURN, turn | {"settle_at": time.time() + turn_rows.ABANDONED_AFTER_S}
             )
             filtered = before is not None and before.status == "filtered"
-            return Begun(key, History(window, row.summary), said, filtered)
+            return Begun(key, History(window, row.summary), said, filtered, earlier)
 
         return await self._db.write(work, synced=False)
 
@@ -161,9 +165,12 @@ class SqlConversations:
     async def save(self, key: TurnKey, record: TurnRecord, *, for_done: bool = False) -> bool:
         work = turn_rows.save_for_done if for_done else turn_rows.save
         saved = await self._db.write(lambda db: work(db, key, record, self._node), synced=for_done)
-        if saved and saved.replaced:
-            await removal.remove_echoes(self._db, saved.user, saved.replaced)
+        await self._remove_echoes(saved)
         return saved is not None
+
+    async def amend(self, key: TurnKey, record: TurnRecord) -> None:
+        saved = await self._db.write(lambda db: turn_rows.amend(db, key, record, self._node))
+        await self._remove_echoes(saved)
 
     async def begin_tools(
         self, key: TurnKey, uses: Sequence[ToolUse], since: float
@@ -219,6 +226,10 @@ class SqlConversations:
         for of, number in await self._db.read(lambda db: db.execute(listed).all()):
             await self._db.write(partial(work, at={"of": of, "n": number}))
 
+    async def _remove_echoes(self, saved: turn_rows.Saved | None) -> None:
+        if saved and saved.replaced:
+            await removal.remove_echoes(self._db, saved.user, saved.replaced)
+
     async def _add(self, address: Address, persona: str, values: dict[str, Any]) -> None:
         def work(db: Connection) -> None:
             row = db.execute(self._touch, _opening(address, persona, 0)).one()
@@ -269,6 +280,11 @@ def _input(db: Connection, key: TurnKey, user: str, new: NewTurn) -> Message | N
     added = add_item(db, key.conversation, user, said | {"data": pictures.listed(new.images)})
     pictures.attach(db, user, added.key, new.images)
     return replace(added, images=new.images)
+
+
+def _put_back(role: Role, text: str, persona: str) -> dict[str, Any]:
+    """A client may send it again at each connection, so memory does not take it for news."""
+    return {"role": role, "text": text, "persona": persona, "indexed": True, "learned": True}
 
 
 def _take_back(db: Connection, key: TurnKey) -> str:

@@ -149,6 +149,16 @@ pictures = Table(
     sqlite_autoincrement=True,
 )
 
+# Short-lived keys. `granted` is JSON: whom one signs in, and how their session begins.
+client_secrets = Table(
+    "client_secrets",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_id", Text, nullable=False, index=True),
+    Column("expires_at", Double, nullable=False, index=True),
+    Column("granted", Text, nullable=False),
+)
+
 IS_MESSAGE = messages.c.kind == "message"
 REMEMBERED = ~messages.c.forgotten | messages.c.remembered.is_not(None)
 REMEMBERED_TEXT = func.coalesce(messages.c.remembered, messages.c.text).label("text")

@@ -39,6 +39,8 @@ _OVER = t.status.in_(("completed", "failed")) | t.resume_by.is_not(None)
 _WHAT_STAYS = (t.answers, t.emotion, t.own_emotion, t.shifts, t.sources, t.verified_for)
 _SAVE_OWN = UPDATE_TURN.where(_OWN).returning(*_WHAT_STAYS)
 _SAVE_OWN_OR_OVER = UPDATE_TURN.where(_OWN | _OVER).returning(*_WHAT_STAYS)
+_CUT_HERE = (t.node == bindparam("owner")) & (t.status == "interrupted")
+_AMEND = UPDATE_TURN.where(_CUT_HERE | _OVER).returning(*_WHAT_STAYS)
 _STORED_REPLY = select(m.status, m.text).where(REPLY)
 _UPDATE_REPLY = update(messages).where(REPLY)
 _DELETE_REPLY = delete(messages).where(REPLY)
@@ -68,7 +70,9 @@ def add_item(db: Connection, conversation: int, user: str, values: dict[str, Any
     return Message(key, values["role"], values["text"], None, now, public_id)
 
 
-def save(db: Connection, key: TurnKey, record: TurnRecord, node: str) -> Saved | None:
+def save(
+    db: Connection, key: TurnKey, record: TurnRecord, node: str, *, amends: bool = False
+) -> Saved | None:
     at, now = {"of": key.conversation, "n": key.number}, time.time()
     written = language.join(record.chunks or ()) or record.text
     # First, because a removal locks the user before the conversation too.
@@ -81,7 +85,7 @@ def save(db: Connection, key: TurnKey, record: TurnRecord, node: str) -> Saved |
     if written and record.sources:
         values |= sources.origin(db, key, record.sources, written, removed_at)
     saving = _SAVE_OWN_OR_OVER if record.status in ("interrupted", "failed") else _SAVE_OWN
-    if (turn := db.execute(saving, values).first()) is None:
+    if (turn := db.execute(_AMEND if amends else saving, values).first()) is None:
         return None
     is_withheld = turn.verified_for not in (None, removed_at)
     replaced = _keep_reply(db, key, owner, turn, record, _HIDDEN if is_withheld else {})
@@ -104,6 +108,19 @@ def save_for_done(db: Connection, key: TurnKey, record: TurnRecord, node: str) -
         raise Fault("unavailable", "The database no longer has this turn.")
     if record.status == "completed" and (last_turn or 0) > key.number:
         raise Fault("unavailable", "The conversation has moved on, on another server.")
+    return None
+
+
+def amend(db: Connection, key: TurnKey, record: TurnRecord, node: str) -> Saved | None:
+    """Once a later turn has begun, a reply can only lose words."""
+    at = {"of": key.conversation, "n": key.number}
+    if saved := save(db, key, record, node, amends=True):
+        if record.text and (question := db.execute(TURN, at).one().answers):
+            db.execute(_MARK_QUESTION, {"question": question, "status": "completed"})
+        return saved
+    if (before := db.execute(_STORED_REPLY, at).first()) and record.text in before.text:
+        owner = db.execute(select(conversations).where(c.key == key.conversation)).one()
+        _keep_reply(db, key, owner, db.execute(TURN, at).one(), record, {})
     return None
 
 

@@ -139,6 +139,8 @@ class Utterance:
     def began(self, conversation: str, agent: str | None) -> None:
         if self._listening:
             return
+        if unanswered := self.hand_over():
+            unanswered.close("no_turn")
         now = time.time_ns()
         self._clips = tuple(clip for clip in self._clips if now - clip.ended_ns < BEFORE_SPEECH_NS)
         began_ns = min([now, *(clip.began_ns for clip in self._clips)])

@@ -82,7 +82,7 @@ class Endpointer:
     def __init__(self, *, push: bool, language: str) -> None:
         self.clip: Clip | None = None
         self._words: Recognition | None = None
-        self._push, self._language = push, language
+        self.push, self._language = push, language
         self._expected: str | None = None
         self._utterance: _Utterance | None = None
         self._before: deque[Samples] = deque(maxlen=PRE_ROLL_FRAMES + ONSET_FRAMES)
@@ -108,7 +108,7 @@ class Endpointer:
         now = self._utterance
         if now is None:
             return self._now_ms < self._deaf_until
-        return now.doubt is not None or not self._push
+        return now.doubt is not None or not self.push
 
     @property
     def blocked(self) -> bool:
@@ -145,13 +145,15 @@ class Endpointer:
         if self._utterance is None and silent_ms > 0:
             self._now_ms += silent_ms
 
-    def end(self, request_id: str | None) -> list[Hearing]:
-        """The client says that the utterance is over."""
+    def end(self, request_id: str | None, *, discards: bool = False) -> list[Hearing]:
+        """The client says that the utterance is over, or is not to be heard."""
         self._deaf_until = self._run = 0
         self._before.clear()
         if (now := self._utterance) is None:
             return [Abandoned(request_id)]
         self._ending, self._request_id = True, request_id
+        if discards:
+            return self._drop(now)
         if self.clip is None:
             self._ask(now)
         return self._decide(now)
@@ -160,7 +162,7 @@ class Endpointer:
         assert self.clip and self._utterance
         now, text = self._utterance, transcript.spoken(words.text)
         # A recogniser finds words in a cough or a tune, where the detector was less convinced.
-        guessed = not words.sure and 2 * now.clear < now.voiced - ONSET_FRAMES and not self._push
+        guessed = not words.sure and 2 * now.clear < now.voiced - ONSET_FRAMES and not self.push
         crammed = now.voiced * FRAME_MS < ONE_WORD_MS and transcript.length(text) > 1
         self._words = Recognition("" if guessed or crammed else text, words.sure)
         return self._decide(now)
@@ -188,7 +190,7 @@ class Endpointer:
         # Just after a turn ends, its reply may not show yet, and a cough must not cancel it.
         if not follows_cut and (reply is None or self._now_ms >= self._audible_until):
             return [Started()]
-        now.doubt = Overlap(any_word_counts=self._push or bool(reply and reply.awaits_answer))
+        now.doubt = Overlap(any_word_counts=self.push or bool(reply and reply.awaits_answer))
         if self._now_ms < self._quoting_until:
             # It is probably more of an echo, and it takes more words to be sure.
             now.check_at_ms += NEXT_CHECK_MS
@@ -237,7 +239,7 @@ class Endpointer:
             return told
         text = join([now.settled, words.text])
         wait_ms = transcript.wait_ms(text) + self._patience_ms
-        if self._ending or (not self._push and now.quiet_ms >= wait_ms):
+        if self._ending or (not self.push and now.quiet_ms >= wait_ms):
             return told + (self._finish(now, text) if text else self._drop(now))
         if text and not now.drafted:
             now.drafted = True

@@ -1,6 +1,6 @@
 """What a listener concludes from the microphone, and what it knows of the reply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from voice_companion.core.errors import Fault
@@ -19,6 +19,9 @@ class Release:
 @dataclass(frozen=True, slots=True)
 class Started:
     """Real speech began. `Finished` or `Abandoned` follows."""
+
+    at_ms: int = field(default=0, compare=False)
+    """Into the microphone's audio."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,7 @@ class Finished:
     """`time.monotonic()` when the last speech arrived."""
     transcribed_ms: int = 0
     """All that recognisers were given for it, which they may have heard more than once."""
+    at_ms: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,7 @@ class Abandoned:
     """What `Started`, or an `audio_end`, held no words."""
 
     request_id: str | None
+    at_ms: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

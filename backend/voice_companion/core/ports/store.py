@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from voice_companion.core.emotion import Feeling
-from voice_companion.core.history import History, KeptNotice, LogItem, Message, NoticeKind, Strategy
+from voice_companion.core.history import (
+    History,
+    KeptNotice,
+    LogItem,
+    Message,
+    NoticeKind,
+    Role,
+    Strategy,
+)
 from voice_companion.core.memory.provenance import Source
 from voice_companion.core.playback import Mark
 from voice_companion.core.shifts import Shift
@@ -44,6 +52,8 @@ class NewTurn:
     again: int | None = None
     """The key of a stored message to answer. Its old reply stays until the new one has words."""
     images: tuple[str, ...] = ()
+    earlier: tuple[tuple[Role, str], ...] = ()
+    """Messages to store before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +63,7 @@ class Begun:
     """As it stood before the turn's input."""
     input: Message | None
     follows_filtered: bool = False
+    earlier_ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +166,9 @@ class ConversationStore(Protocol):
 
         `for_done` waits until the whole turn is on disk, and raises if a finished reply is lost.
         """
+
+    async def amend(self, key: TurnKey, record: TurnRecord) -> None:
+        """Correct what was heard of a turn that is over."""
 
     async def begin_tools(
         self, key: TurnKey, uses: Sequence[ToolUse], since: float

@@ -29,6 +29,7 @@ from voice_companion.storage.tables import (
     IS_MESSAGE,
     REMEMBERED,
     REMEMBERED_TEXT,
+    client_secrets,
     conversations,
     messages,
     personas,
@@ -130,7 +131,7 @@ class SqlControl:
 
     async def erase(self, user: str) -> None:
         def finish(db: Connection) -> None:
-            for table in (reminders, cues, pictures, personas):
+            for table in (reminders, cues, pictures, personas, client_secrets):
                 db.execute(delete(table).where(table.c.user_id == user))
             for table in (conversations, facts, follow_ups, outdated, jobs, tombstones, users):
                 db.execute(delete(table).where(table.c.user_id == user))
@@ -225,4 +226,4 @@ def _close_turn(db: Connection, reply: int) -> None:
         db.execute(update(conversations).where(is_latest).values(playing=None))
         its = (turns.c.conversation == row.conversation) & (turns.c.number == row.turn)
         closed = {"status": "interrupted", "chunks": None, "resume_by": None, "settle_at": None}
-        db.execute(update(turns).where(its).values(closed))
+        db.execute(update(turns).where(its).values(closed | {"node": ""}))

@@ -1,0 +1,1 @@
+"""OpenAI's Realtime protocol, as a second transport over the same session."""
