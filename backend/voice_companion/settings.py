@@ -105,7 +105,7 @@ Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Grammar = Annotated[Literal["auto", "gbnf", "regex", "off"], AnyCase]
 LengthField = Annotated[Literal["auto", "max_tokens", "max_completion_tokens"], AnyCase]
-VoiceChoice = Annotated[Literal["piper", "edge", "openai", "none"], AnyCase]
+VoiceChoice = Annotated[Literal["piper", "kokoro", "edge", "openai", "none"], AnyCase]
 
 
 class Settings(BaseSettings):
@@ -134,6 +134,7 @@ class Settings(BaseSettings):
     tts: VoiceChoice = "piper"
     tts_voice: str | None = None
     tts_voices: JsonObject = {}
+    tts_voices_dir: Folder | None = None
     tts_base_url: Url | None = None
     tts_model: str | None = None
     tts_api_key: Key | None = None

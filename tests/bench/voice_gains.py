@@ -29,8 +29,9 @@ from voice_companion.core.voice.openings import opening_of
 from voice_companion.core.voice.pace import SHORTEST_CLAUSE
 from voice_companion.engines import hub
 from voice_companion.engines.tts import open_voices
-from voice_companion.engines.tts.piper import THREADS_EACH, USUAL_VOICE
+from voice_companion.engines.tts.piper import USUAL_VOICE
 from voice_companion.engines.tts.piper_files import REPO, REVISION
+from voice_companion.engines.tts.workers import THREADS_EACH
 from voice_companion.settings import Settings
 
 CHUNKS = [

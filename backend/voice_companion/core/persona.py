@@ -26,7 +26,7 @@ MAX_KEY_CHARS = 100
 MAX_SCAN_DEPTH = 50
 MOST_FIELDS = 50
 USER_PERSONA_ID = "^my-[0-9a-f]{16}$"
-VOICE_KEYS = ("piper", "edge", "openai", "own", "any")
+VOICE_KEYS = ("piper", "kokoro", "edge", "openai", "own", "any")
 
 ReplyLength = Literal["short", "medium", "long"]
 STRETCH: dict[ReplyLength, int] = {"short": 1, "medium": 2, "long": 4}

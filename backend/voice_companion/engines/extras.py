@@ -17,8 +17,8 @@ class Extra:
 
 
 LLAMA = Extra("llama", "llama.cpp", ("xllamacpp", "gguf", "py3langid"), "COMPANION_LLM_BASE_URL")
-PIPER = Extra("piper", "Piper", ("piper",), "COMPANION_TTS=edge")
-SECOND_PIPER = Extra("piper", "Piper", ("piper",), "COMPANION_TTS_FALLBACK=edge")
+VOICES = {"piper": "Piper", "kokoro": "Kokoro"}
+VOICE_MODULES = ("piper", "pypinyin", "rjieba")
 WHISPER = Extra("whisper", "Whisper", ("faster_whisper",), "COMPANION_STT=openai")
 
 
@@ -27,9 +27,12 @@ def for_chat(settings: Settings) -> list[Extra]:
 
 
 def for_voices(settings: Settings) -> list[Extra]:
-    if settings.tts == "piper":
-        return [PIPER]
-    return [SECOND_PIPER] if settings.tts != "none" and settings.tts_fallback == "piper" else []
+    chosen = {"COMPANION_TTS": settings.tts, "COMPANION_TTS_FALLBACK": settings.tts_fallback}
+    return [
+        Extra(name, VOICES[name], VOICE_MODULES, f"{setting}=edge")
+        for setting, name in chosen.items()
+        if name in VOICES and settings.tts != "none"
+    ][:1]
 
 
 def for_listening(settings: Settings) -> list[Extra]:

@@ -11,14 +11,14 @@ from loguru import logger
 from voice_companion import telemetry
 from voice_companion.core.emotion import USUAL_INTENSITY, Emotion
 from voice_companion.core.errors import Fault, StartupError
-from voice_companion.core.language import name_of
 from voice_companion.core.persona import Persona
 from voice_companion.core.ports.voice import Line, VoiceEngine
 from voice_companion.core.speech import Timeline
+from voice_companion.core.voice.missing import MissingVoice, Reports
 from voice_companion.core.voice.openings import LIKELY
 from voice_companion.core.voice.pace import SHORTEST_CLAUSE
 from voice_companion.core.voice.prosody import prosody_of
-from voice_companion.core.voice.spoken_language import languages_of
+from voice_companion.core.voice.spoken_language import languages_of, passages
 from voice_companion.core.voice.timeline import from_loudness
 from voice_companion.session.failover import Failover
 from voice_companion.session.voice_renderer import Script, VoiceRenderer
@@ -35,6 +35,7 @@ class Synthesizer:
         failover_after_s: float,
         cooldown_s: float,
     ) -> None:
+        self.reports = Reports()
         self._renderers = [VoiceRenderer(voice, timeout_s) for voice in voices]
         self._timeout_s = timeout_s
         late_after_s = min(failover_after_s, timeout_s / 2)
@@ -73,7 +74,7 @@ class Synthesizer:
                         yield item
                 break
         if script.unsaid:
-            raise self._no_voice(script.unsaid)
+            raise self._no_voice(script.unsaid, persona)
 
     async def prepare(self) -> None:
         """Connect to the voice that will speak next, while the model is thinking."""
@@ -83,7 +84,12 @@ class Synthesizer:
     async def maintain(
         self, personas: Sequence[Persona], idle: Callable[[], Awaitable[None]]
     ) -> None:
-        """Fetch the personas' voices, then make the likely openings in idle time."""
+        """Fetch the personas' voices, then make the likely openings in idle time.
+
+        The first persona is the usual one, so its language is needed from the start.
+        """
+        if personas and personas[0].language != "auto":
+            self._request(personas[0].language, personas[0])
         for renderer in self._renderers:
             for persona in personas:
                 try:
@@ -126,17 +132,31 @@ class Synthesizer:
         codes = languages_of(text, conversation, usual or persona.language, heard)
         voiced = (c for c in codes if any(r.voice_for(persona, c) for r in self._renderers))
         language = next(voiced, codes[-1])
+        for code in {language, *(code for _, code in passages(text, language))}:
+            self._request(code, persona)
         casts = [
             (p, p.cast(text, language, persona, emotion, intensity))
             for p in self._failover.in_turn()
         ]
         if able := [(renderer, script) for renderer, script in casts if script.lines]:
             return dict(sorted(able, key=lambda cast: cast[1].unsaid is not None))
-        raise self._no_voice(casts[0][1].unsaid or language)
+        raise self._no_voice(casts[0][1].unsaid or language, persona)
 
-    def _no_voice(self, language: str) -> Fault:
+    def _request(self, language: str, persona: Persona) -> str | None:
+        """Each engine fetches its voice, up to the first that has one. Gives the outlook."""
+        outlook = None
+        for renderer in self._renderers:
+            if renderer.fetcher:
+                answer = renderer.fetcher.request(language, renderer.wanted(persona, language))
+                outlook = outlook or answer
+            if renderer.voice_for(persona, language):
+                break
+        return outlook
+
+    def _no_voice(self, language: str, persona: Persona) -> Fault:
         telemetry.engine_failed("tts", "no_voice")
-        return Fault("no_voice", _advice(language, self._renderers[0].voice.engine))
+        engine = self._renderers[0].voice.engine
+        return MissingVoice(language, engine, self._request(language, persona))
 
 
 def _likely_lines(renderer: VoiceRenderer, personas: Sequence[Persona]) -> Iterator[Line]:
@@ -147,18 +167,10 @@ def _likely_lines(renderer: VoiceRenderer, personas: Sequence[Persona]) -> Itera
             # Another persona's own voice takes memory only once someone talks to it.
             if name is None or (number and name != renderer.voice.choose(language, None)):
                 continue
+            # Kokoro would take minutes of CPU over them, and memory that may never be needed.
+            if renderer.fetcher and renderer.fetcher.engine_for(language, name) == "kokoro":
+                continue
             for phrases in zip_longest(*table.values()):
                 for emotion, phrase in zip(table, phrases, strict=True):
                     if phrase:
                         yield Line(phrase, name, prosody_of(emotion, persona))
-
-
-def _advice(language: str, engine: str) -> str:
-    if language == "und":
-        return "No voice reads this language: name the conversation's language and set its voice."
-    example = " such as zh_CN-huayan-medium" if (language, engine) == ("zh", "piper") else ""
-    other = ", or use COMPANION_TTS=edge" if engine == "piper" else ""
-    return (
-        f"No voice speaks {name_of(language)}: set COMPANION_TTS_VOICE_{language.upper()}"
-        f" to a voice for {engine}{example}{other}."
-    )

@@ -172,6 +172,8 @@ class Turn:
             case s.Queue(event):
                 outbox.queue(event, partial(self.post, s.Delivered(event)))
                 self._observe(event)
+            case s.Send(events.Faulted(fault)) if self._was_told(fault):
+                pass
             case s.Send(event):
                 outbox.send(event)
                 self._observe(event)
@@ -250,6 +252,10 @@ class Turn:
                 if wait_s is None or time.monotonic() > give_up_at:
                     return Fault(fault.code, f"Not stored. {fault.message}")
                 await asyncio.sleep(wait_s)
+
+    def _was_told(self, fault: Fault) -> bool:
+        synthesizer, address = self._scope.services.synthesizer, self._scope.caller.address
+        return synthesizer is not None and synthesizer.reports.is_repeat(address, fault)
 
     def _new_voice(self) -> TtsWorker:
         caller, synthesizer = self._scope.caller, self._scope.services.synthesizer

@@ -9,7 +9,7 @@ from itertools import groupby
 from voice_companion.core.emotion import Emotion
 from voice_companion.core.errors import Fault
 from voice_companion.core.persona import Persona
-from voice_companion.core.ports.voice import Line, VoiceEngine
+from voice_companion.core.ports.voice import FetchingEngine, Line, VoiceEngine
 from voice_companion.core.speech import BYTES_PER_MS, Timeline, Word
 from voice_companion.core.spoken.form import Spoken, spoken
 from voice_companion.core.voice.framing import Framer
@@ -37,16 +37,22 @@ class Script:
 class VoiceRenderer:
     def __init__(self, voice: VoiceEngine, timeout_s: float) -> None:
         self.voice = voice
+        self.fetcher = voice if isinstance(voice, FetchingEngine) else None
         self.pace = Pace()
         self.openings = Openings()
         self._timeout_s = timeout_s
 
-    def wanted(self, persona: Persona) -> str | None:
-        return persona.voice.get(self.voice.engine) or persona.voice.get("any")
+    def wanted(self, persona: Persona, language: str | None = None) -> str | None:
+        """The persona's own voice for that language, or else for this engine."""
+        if language and persona.language not in ("auto", language):
+            return None
+        own = persona.voice.get(self.voice.engine) or persona.voice.get("any")
+        if self.fetcher and language:
+            return persona.voice.get(self.fetcher.engine_for(language, own), own)
+        return own
 
     def voice_for(self, persona: Persona, language: str) -> str | None:
-        fits = persona.language in ("auto", language)
-        return self.voice.choose(language, self.wanted(persona) if fits else None)
+        return self.voice.choose(language, self.wanted(persona, language))
 
     def cast(
         self, text: str, language: str, persona: Persona, emotion: Emotion, intensity: float
@@ -54,7 +60,7 @@ class VoiceRenderer:
         """A word in a foreign script goes to that language's voice, or else is left out."""
         if (main := self.voice_for(persona, language)) is None:
             return Script([], language)
-        voiced, unsaid, prosody = [], None, prosody_of(emotion, persona)
+        voiced, unsaid, prosody = [], None, prosody_of(emotion, persona, intensity)
         for piece, code in passages(text, language):
             reads_it = code == language or self.voice.choose(code, main) == main
             if name := main if reads_it else self.voice_for(persona, code):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import subprocess
 import sys
 import threading
@@ -16,16 +15,17 @@ import pytest
 import soxr
 from piper import PiperVoice
 
+from tests.engines.tts.measures import pitch_hz, transcript, words
 from tests.engines.tts.speaking import ANYONE, always_idle, remote, say, speaker_of, speaking, until
 from tests.session.listening.hearing import open_transcriber
 from voice_companion.core.emotion import Emotion
 from voice_companion.core.errors import StartupError
 from voice_companion.core.persona import Persona
-from voice_companion.core.ports.hearing import RATE, Clip
 from voice_companion.core.speech import SAMPLE_RATE
 from voice_companion.engines import hub
 from voice_companion.engines.tts import open_voices
-from voice_companion.engines.tts.piper import USUAL_VOICE
+from voice_companion.engines.tts.choice import Choice
+from voice_companion.engines.tts.piper import USUAL_VOICE, PiperVoices
 from voice_companion.engines.tts.piper_files import REPO, REVISION
 from voice_companion.engines.tts.workers import Workers
 from voice_companion.settings import Settings
@@ -37,7 +37,7 @@ MODEL = f"en/en_US/ljspeech/medium/{USUAL_VOICE}.onnx"
 @pytest.fixture(scope="module")
 def piper():
     onnxruntime.set_seed(1)
-    [voice] = asyncio.run(open_voices(Settings()))
+    voice = PiperVoices(Choice.of(Settings(), "tts"))
     yield voice
     asyncio.run(voice.aclose())
 
@@ -47,8 +47,7 @@ def hear():
     ears = asyncio.run(open_transcriber())
 
     async def words_in(samples):
-        audio = soxr.resample(samples / 32768, SAMPLE_RATE, RATE)
-        return words((await ears.transcribe(Clip(audio, "en"))).text)
+        return words(await transcript(ears, samples))
 
     yield words_in
     asyncio.run(ears.aclose())
@@ -67,19 +66,8 @@ def asked(piper, monkeypatch):
     return texts
 
 
-def words(text):
-    return re.findall(r"[a-z0-9]+", text.lower())
-
-
 def likeness(heard, text):
     return SequenceMatcher(None, heard, words(text)).ratio()
-
-
-def pitch_hz(samples):
-    windows = samples[: len(samples) // 960 * 960].reshape(-1, 960)
-    loud = windows[windows.std(axis=1) > samples.std()]
-    echoes = np.fft.irfft(np.abs(np.fft.rfft(loud, 2048)) ** 2)
-    return SAMPLE_RATE / np.median(60 + echoes[:, 60:200].argmax(axis=1))
 
 
 def own_copy(folder, **changes):
@@ -97,13 +85,20 @@ async def test_every_emotion_is_understood_and_is_heard_in_rate_pitch_and_volume
         assert likeness(await hear(each.samples), TEXT) > 0.8, emotion
         assert np.abs(each.samples).max() < 32767, emotion
     sad, excited = said[Emotion.SAD], said[Emotion.EXCITED]
-    assert sad.ms > 1.15 * excited.ms
+    assert sad.ms > 1.08 * excited.ms
     assert pitch_hz(excited.samples) > 1.05 * pitch_hz(sad.samples)
     assert excited.samples.std() > 1.3 * sad.samples.std()
 
 
+@pytest.mark.parametrize("emotion", [Emotion.EXCITED, Emotion.HAPPY, Emotion.SAD])
+async def test_the_strongest_emotions_keep_between_130_and_195_words_a_minute(speaker, emotion):
+    texts = ["You got the job, and I am so glad for you!", "Tomorrow should be a little easier."]
+    said = [await say(speaker, text, emotion, intensity=1) for text in texts]
+    assert 130 <= 60_000 * len(" ".join(texts).split()) / sum(each.ms for each in said) <= 195
+
+
 async def test_streamed_audio_equals_stock_pipers_whole_sentence_at_24_khz(tmp_path):
-    path = own_copy(tmp_path, inference={"noise_scale": 0, "length_scale": 1, "noise_w": 0})
+    path = own_copy(tmp_path, inference={"noise_scale": 0, "length_scale": 1.1, "noise_w": 0})
     async with speaking({"tts_voice": path}) as speaker:
         said = await say(speaker, TEXT, first=False)
     config = tmp_path / "plain.json"
@@ -203,7 +198,7 @@ async def test_openings_are_made_in_idle_time_despite_a_personas_missing_voice(s
 
 
 async def test_a_persona_speaks_in_its_own_voice_once_that_is_fetched(piper, speaker, tmp_path):
-    path = own_copy(tmp_path, inference={"noise_scale": 0, "length_scale": 2, "noise_w": 0})
+    path = own_copy(tmp_path, inference={"noise_scale": 0, "length_scale": 3, "noise_w": 0})
     slow = Persona(name="Bo", character="dry.", voice={"piper": path})
     before = await say(speaker, "Take your time.", persona=slow)
     upkeep = asyncio.create_task(speaker.maintain([slow], always_idle))

@@ -63,8 +63,8 @@ async def test_when_the_last_chunk_fails_the_others_play_and_the_next_turn_works
     assert audio_of(following, 0) and not codes(following)
 
 
-async def test_piper_speaks_the_english_chunks_and_the_chinese_one_arrives_as_text():
-    async with running(tts="piper") as server:
+async def test_piper_speaks_the_english_chunks_and_the_chinese_one_arrives_as_text(tmp_path):
+    async with running(tts="piper", tts_voices_dir=tmp_path) as server:
         server.chat.replies.append("[EMOTION:happy]\n今天天气真好。That means it is a fine day.")
         events = await (await server.hello()).turn("Teach me a phrase.")
     assert texts(events) == ["今天天气真好。", "That means it is a fine day."]

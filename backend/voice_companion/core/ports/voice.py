@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from voice_companion.core.emotion import USUAL_INTENSITY, Emotion
 from voice_companion.core.speech import Timeline, Word
@@ -50,3 +50,20 @@ class VoiceEngine(Protocol):
         """Connect ahead of a line. Never raises."""
 
     async def aclose(self) -> None: ...
+
+
+@runtime_checkable
+class FetchingEngine(VoiceEngine, Protocol):
+    """An engine that gets the voice for a language when that is first needed."""
+
+    async def start(self) -> None:
+        """Put the voices that are set at hand. Raises `StartupError`."""
+
+    def engine_for(self, language: str, wanted: str | None) -> str:
+        """The name of the engine that speaks the language, which may be one that it holds."""
+
+    def request(self, language: str, wanted: str | None) -> str | None:
+        """Start to get the voice that `choose` should give, and return at once.
+
+        While the language has none at hand but can get one, the answer tells a user how it stands.
+        """

@@ -21,7 +21,7 @@ _GROUPS: list[tuple[str, Shape, float]] = [
     ("iɪɨᵻj", "ih", 0.4),
     ("oɔɒœø", "oh", 0.75),
     ("uʊʉɯyʏ", "ou", 0.4),
-    ("wɹʃʒ", "ou", 0.2),
+    ("wɥɹɻʃʒ", "ou", 0.2),
 ]
 _SHAPES = {symbol: (shape, opening) for group, shape, opening in _GROUPS for symbol in group}
 

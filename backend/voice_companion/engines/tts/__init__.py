@@ -2,7 +2,7 @@
 
 import asyncio
 
-from voice_companion.core.ports.voice import VoiceEngine
+from voice_companion.core.ports.voice import FetchingEngine, VoiceEngine
 from voice_companion.engines import extras
 from voice_companion.engines.tts.choice import Choice
 from voice_companion.settings import Settings
@@ -16,7 +16,8 @@ async def open_voices(settings: Settings) -> list[VoiceEngine]:
         for prefix in ("tts", "tts_fallback"):
             if (engine := getattr(settings, prefix)) == "none":
                 break
-            voices.append(await asyncio.to_thread(_load, engine, Choice.of(settings, prefix)))
+            is_last = prefix != "tts" or settings.tts_fallback == "none"
+            voices.append(await _open(engine, Choice.of(settings, prefix), is_last=is_last))
     except BaseException:
         for voice in voices:
             await voice.aclose()
@@ -24,7 +25,18 @@ async def open_voices(settings: Settings) -> list[VoiceEngine]:
     return voices
 
 
-def _load(engine: str, choice: Choice) -> VoiceEngine:
+async def _open(engine: str, choice: Choice, *, is_last: bool) -> VoiceEngine:
+    voice = await asyncio.to_thread(_load, engine, choice, is_last)
+    if isinstance(voice, FetchingEngine):
+        try:
+            await voice.start()
+        except BaseException:
+            await voice.aclose()
+            raise
+    return voice
+
+
+def _load(engine: str, choice: Choice, is_last: bool) -> VoiceEngine:
     if engine == "openai":
         from voice_companion.engines.tts.remote import RemoteVoice
 
@@ -33,6 +45,11 @@ def _load(engine: str, choice: Choice) -> VoiceEngine:
         from voice_companion.engines.tts.edge import EdgeVoice
 
         return EdgeVoice(choice)
-    from voice_companion.engines.tts.piper import PiperVoices
+    if engine == "kokoro":
+        from voice_companion.engines.tts.kokoro import KokoroVoices
 
-    return PiperVoices(choice)
+        return KokoroVoices(choice)
+    from voice_companion.engines.tts.piper_and_kokoro import PiperAndKokoro
+
+    # A second engine that the operator has named gets the languages that Piper lacks.
+    return PiperAndKokoro(choice, fills_in=is_last)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from pydantic import SecretStr
@@ -21,6 +22,7 @@ class Choice:
     base_url: str | None
     model: str | None
     api_key: SecretStr | None
+    voices_dir: Path | None
 
     @classmethod
     def of(cls, settings: Settings, prefix: str) -> Self:
@@ -29,7 +31,8 @@ class Choice:
             for name in ("voice", "voices", "base_url", "model", "api_key")
         )
         voices = {code.lower(): str(name).strip() for code, name in voices.items()}
-        return cls(prefix, voice and voice.strip(), voices, base_url, model, api_key)
+        voice = voice and voice.strip()
+        return cls(prefix, voice, voices, base_url, model, api_key, settings.tts_voices_dir)
 
     def setting(self, name: str) -> str:
         return variable(f"{self.prefix}_{name}")

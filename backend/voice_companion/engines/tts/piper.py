@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import os
 import threading
 import time
 from collections.abc import AsyncGenerator, Iterator
@@ -18,7 +17,6 @@ from voice_companion.engines.tts.piper_model import PiperModel
 from voice_companion.engines.tts.workers import Workers
 
 USUAL_VOICE = "en_US-ljspeech-medium"
-THREADS_EACH = 2
 RIGHT_OF_WAY_S = 2
 """A line that has begun gets this far ahead of its listener before a new one starts."""
 
@@ -29,9 +27,6 @@ class PiperVoices:
 
     def __init__(self, choice: Choice) -> None:
         """Downloads, loads and warms the voices that are set. Blocks."""
-        pinned = hasattr(os, "sched_getaffinity")
-        cores = len(os.sched_getaffinity(0)) if pinned else os.cpu_count() or 1
-        self._threads = min(cores, THREADS_EACH)
         self._files: dict[str, VoiceFiles] = {}
         self._models: dict[str, PiperModel] = {}
         self._loading = threading.Lock()
@@ -44,7 +39,7 @@ class PiperVoices:
                 if not self._usual:
                     raise StartupError(f"{choice.setting('voice')}: {error}") from error
                 logger.warning("There is no English voice: {}", error)
-        self._workers = Workers(max(1, min(4, cores // (2 * THREADS_EACH))))
+        self._workers = Workers()
 
     def choose(self, language: str, wanted: str | None) -> str | None:
         files = self._files.get(wanted or "")
@@ -93,5 +88,5 @@ class PiperVoices:
         if name not in self._models:
             with self._loading:
                 if name not in self._models:
-                    self._models[name] = PiperModel(files, self._threads)
+                    self._models[name] = PiperModel(files)
         return self._models[name]

@@ -75,7 +75,7 @@ def _sources(name: str) -> tuple[Path, Path]:
 
 def _split(source: Path, target: Path) -> None:
     # In this process it would hold the GIL for seconds and leave 140 MB behind.
-    script = Path(__file__).with_name("piper_split.py")
+    script = Path(__file__).with_name("split.py")
     command = [sys.executable, "-P", str(script), str(source), str(target)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=SPLIT_TIMEOUT_S)
     if done.returncode:

@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -12,20 +13,23 @@ from voice_companion.core.errors import Fault
 T = TypeVar("T")
 
 MAX_WAITING = 256
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS_EACH = min(CORES, 2)
+USUAL_WORKERS = max(1, min(4, CORES // 4))
 
 
 class Workers:
     """Work waits on the loop, not in the pool, so that it can be overtaken or withdrawn."""
 
-    def __init__(self, threads: int) -> None:
-        self._pool = ThreadPoolExecutor(threads, "piper")
+    def __init__(self, threads: int = USUAL_WORKERS) -> None:
+        self._pool = ThreadPoolExecutor(threads, "voice")
         self._free = threads
         self._waiting: list[tuple[float, int, Callable[[], Any], asyncio.Future[Any]]] = []
         self._order = count()
 
     async def run(self, due: float, work: Callable[[], T]) -> T:
         if len(self._waiting) >= MAX_WAITING:
-            raise Fault("tts_failed", "Piper has more to say than this machine can keep up with.")
+            raise Fault("tts_failed", "There is more to say than this machine can keep up with.")
         result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (due, next(self._order), work, result))
         self._start()

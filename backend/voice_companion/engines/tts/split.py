@@ -1,4 +1,4 @@
-"""A script that cuts a Piper model into its encoder and its vocoder: SOURCE.onnx FOLDER."""
+"""Cuts a model into its encoder and its vocoder. As a script, a Piper model: SOURCE.onnx FOLDER."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 
 
-def split(source: Path, target: Path) -> None:
+def piper(source: Path, target: Path) -> None:
     model = onnx.load(source)
     graph = model.graph
     makers = {output: node for node in graph.node for output in node.output}
@@ -24,6 +24,46 @@ def split(source: Path, target: Path) -> None:
     _save(model, list(graph.input), [latent, *lengths], target / "encoder.onnx")
     speaker = [value for value in graph.input if value.name == "sid"]
     _save(model, [_floats(latent), *speaker], [graph.output[0].name], target / "decoder.onnx")
+
+
+def kokoro(source: Path, target: Path) -> None:
+    """The names of the graph's values are those of the pinned revision."""
+    model = onnx.load(source)
+    graph = model.graph
+    names = {
+        "/encoder/Clip_output_0": "lengths",
+        "/encoder/Reshape_1_output_0": "energy",
+        "/decoder/decoder/decode.3/Div_4_output_0": "latent",
+        "/decoder/decoder/generator/Concat_3_output_0": "source",
+    }
+    nodes: list[onnx.NodeProto] = []
+    inputs = [*graph.input, *map(_floats, ("pitch", "own_share"))]
+    encoder, vocoder = [*names.values()], ["waveform"]
+    make = onnx.helper.make_node
+    for node in graph.node:
+        for values in (node.input, node.output):
+            values[:] = [names.get(value, value) for value in values]
+        nodes.append(node)
+        if (result := node.output[0]) == "/encoder/Reshape_output_0":
+            node.output[0] = "usual_pitch"
+            nodes.append(make("Mul", ["usual_pitch", "pitch"], [result]))
+        elif node.op_type == "ReduceMean" and node.name.startswith("/decoder/"):
+            # Each layer normalises by a mean and a variance over the whole line, so no stretch
+            # can be made by itself. These become `usual + own_share * (own - usual)`.
+            own, usual = f"own {len(nodes)}", f"usual {len(nodes)}"
+            node.output[0] = own
+            nodes += [
+                make("Sub", [own, usual], [f"{own} gap"]),
+                make("Mul", [f"{own} gap", "own_share"], [f"{own} part"]),
+                make("Add", [usual, f"{own} part"], [result]),
+            ]
+            inputs.append(_floats(usual))
+            (vocoder if "/generator/" in node.name else encoder).append(own)
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+    target.mkdir()
+    _save(model, inputs, encoder, target / "encoder.onnx")
+    _save(model, [*inputs, *map(_floats, ("latent", "source"))], vocoder, target / "decoder.onnx")
 
 
 def _save(
@@ -58,4 +98,4 @@ def _floats(name: str) -> onnx.ValueInfoProto:
 
 
 if __name__ == "__main__":
-    split(Path(sys.argv[1]), Path(sys.argv[2]))
+    piper(Path(sys.argv[1]), Path(sys.argv[2]))
