@@ -15,7 +15,19 @@ from tests.server import WAIT_S, until
 from tests.session.listening import sounds
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-DESKTOP, PHONE = {"width": 1280, "height": 760}, {"width": 390, "height": 760}
+DESKTOP, PHONE = {"width": 1280, "height": 760}, {"width": 390, "height": 664}
+SMALL_PHONE = {"width": 320, "height": 568}
+STORY = (
+    "That is wonderful news! I knew all along that they would choose you. You prepared for weeks, "
+    "and it showed. Tonight you should celebrate with your friends. Tomorrow we can plan your "
+    "first day together. There will be so much to learn, and so many people to meet."
+)
+LOGGED = """[...document.querySelectorAll("#log li:not(.notice, [hidden])")].map((li) => {
+  const [words, note] = [".words", ".note"].map((part) => li.querySelector(part).textContent);
+  const ending = note.endsWith("interrupted") ? "interrupted" : "completed";
+  const mark = ["unsure", "failed"].find((name) => li.classList.contains(name));
+  return [li.classList[0], words, mark ?? ending];
+})"""
 
 expect.set_options(timeout=WAIT_S * 1000)
 
@@ -43,12 +55,13 @@ class Visitor:
         self.said = page.locator("#log .user .words")
         self.replies = page.locator("#log .assistant:visible .words")
         self.spoken = page.locator("#said")
-        self.dialog = page.locator("dialog[open]")
+        self.dialog, self.box = page.locator("dialog[open]"), page.locator("#text")
+        self.questions = []
         page.set_default_timeout(WAIT_S * 1000)
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("console", self._console)
         page.on("request", lambda request: self.requested.append(request.url))
-        page.on("dialog", lambda question: question.accept())
+        page.on("dialog", self._accept)
 
     @classmethod
     async def of(cls, context, url, script=None):
@@ -58,6 +71,10 @@ class Visitor:
             await visitor.page.add_init_script(script)
         await visitor.page.goto(url)
         return visitor
+
+    async def _accept(self, question):
+        self.questions.append(question.message)
+        await question.accept()
 
     def _console(self, message):
         if "Content Security Policy" in message.text:
@@ -70,7 +87,7 @@ class Visitor:
         await self.button(name).click()
 
     async def type(self, text):
-        await self.page.locator("#text").fill(text)
+        await self.box.fill(text)
         await self.page.keyboard.press("Enter")
 
     async def at_rest(self):
@@ -107,6 +124,32 @@ class Visitor:
         for at, block in blocks:
             samples[at - first : at - first + 128] = block
         return samples, rate
+
+
+class Member(Visitor):
+    """A visitor who is signed in to `server` with `token`, over a `line` of their own."""
+
+    async def http(self, method, path, **options):
+        return await self.server.http(method, path, self.token, **options)
+
+    async def stored(self):
+        """The role, text and status of each message in history."""
+        _, body = await self.http("GET", f"/v1/conversations/{await self.conversation()}/messages")
+        return [[one["role"], one["text"], one["status"]] for one in body.get("messages", ())]
+
+    async def agreed(self, *statuses):
+        """Waits until the log shows what history holds, with these endings. Gives the texts."""
+        seen = []
+
+        async def agrees():
+            await asyncio.sleep(0.05)
+            seen[:] = await self.page.evaluate(LOGGED), await self.stored()
+            return seen[0] == seen[1] and tuple(status for *_, status in seen[0]) == statuses
+
+        with suppress(TimeoutError):
+            await until(agrees)
+        assert seen[0] == seen[1] and tuple(status for *_, status in seen[0]) == statuses, seen
+        return [text for _, text, _ in seen[0]]
 
 
 @asynccontextmanager

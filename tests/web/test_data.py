@@ -1,24 +1,13 @@
-"""The user's control over memories and data."""
+"""The user's control over their data."""
 
 import json
 
 import pytest
 from playwright.async_api import expect
 
-from tests.server import running
+from tests.server import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
-
-CAT, WALK = "My cat is called <b>Biscuit</b>.", "I walked along the harbour & back."
-
-
-def archive(*facts):
-    message = {"id": "1", "role": "user", "text": WALK}
-    dated = [
-        {"id": f"f{at:032x}", "text": text, "created_at": 1_700_000_000 - at}
-        for at, text in enumerate(facts)
-    ]
-    return {"version": 1, "conversations": [{"id": "old", "messages": [message]}], "facts": dated}
 
 
 async def choose(user, content):
@@ -28,33 +17,9 @@ async def choose(user, content):
     await (await asked.value).set_files(file)
 
 
-async def test_memories_are_listed_corrected_searched_and_forgotten(visit):
-    async with running(memory=True) as server:
-        others = [f"I own book {number}." for number in range(100)]
-        assert (await server.http("POST", "/v1/import", json=archive(CAT, *others)))[0] == 200
-        user = await visit(server.url)
-        cards = user.page.locator("#memories li")
-        await user.press("Memories")
-        await user.press("Show more")
-        await expect(cards).to_have_count(101)
-
-        await user.press(f"Correct: {CAT}")
-        await user.dialog.locator("textarea").fill("My cat is called Mochi.")
-        await user.press(f"Save: {CAT}")
-        await expect(user.dialog).to_contain_text("Saved.")
-        assert "Mochi" in str(await server.http("GET", "/v1/memories"))
-        await user.press("Forget: My cat is called Mochi.")
-        await expect(cards).to_have_count(100)
-        assert "My cat" not in str(await server.http("GET", "/v1/memories"))
-
-        await user.page.get_by_role("searchbox").fill("harbour & #walk")
-        await user.press("Search")
-        await expect(cards.first).to_contain_text(f"{WALK}You said")
-
-
-async def test_data_is_exported_erased_and_imported_again_with_its_preferences(visit, server):
+async def test_data_is_exported_erased_and_imported_again(visit, server):
     user = await visit(server.url)
-    outcome, opt_in = user.dialog.get_by_role("status"), user.dialog.get_by_role("checkbox")
+    outcome = user.dialog.get_by_role("status")
     await user.chat("Remember me.")
     conversation = await user.conversation()
     history = await server.history(conversation)
@@ -63,12 +28,6 @@ async def test_data_is_exported_erased_and_imported_again_with_its_preferences(v
     await expect(outcome).to_contain_text("turned off")
     await user.press("Close")
     await user.press("Settings")
-    await expect(opt_in).not_to_be_checked()
-    await user.page.get_by_label("Quiet from").fill("21:30")
-    await opt_in.check()
-    await expect(outcome).to_have_text("Saved.")
-    _, preferences = await server.http("GET", "/v1/me/preferences")
-    assert preferences["proactive"] and preferences["quiet_hours"][0] == "21:30"
 
     async with user.page.expect_download() as started:
         await user.press("Export")
@@ -76,12 +35,36 @@ async def test_data_is_exported_erased_and_imported_again_with_its_preferences(v
     await user.press("Erase everything")
     await expect(outcome).to_have_text("Everything was erased.")
     await expect(user.said).to_have_count(0)
-    await expect(opt_in).not_to_be_checked()
+    # Without memory there is nothing to check in on.
+    await expect(user.dialog.get_by_role("checkbox")).to_have_count(0)
     assert await server.http("GET", "/v1/conversations") == (200, {"conversations": []})
     assert conversation not in await user.page.evaluate("JSON.stringify(localStorage)")
 
     await choose(user, json.dumps({"conversations": [{"id": "a"}]}).encode())
-    await expect(outcome).to_contain_text("conversations[0].messages")
+    await expect(outcome.locator("span")).to_contain_text("That file can't be imported.")
+    await expect(outcome.locator("details")).to_contain_text("conversations[0].messages")
     await choose(user, b"\xef\xbb\xbf" + exported + b"\r\n")
     await expect(outcome).to_have_text("Imported.")
     assert await server.history(conversation) == history
+
+
+async def test_speaking_first_is_turned_off_even_while_the_daily_limit_is_empty(member):
+    user = await member()
+    outcome, opt_in = user.dialog.get_by_role("status"), user.dialog.get_by_role("checkbox")
+
+    async def stored(**wanted):
+        _, preferences = await user.http("GET", "/v1/me/preferences")
+        return wanted.items() <= preferences.items()
+
+    await user.press("Settings")
+    await user.page.get_by_label("Quiet from").fill("21:30")
+    await opt_in.check()
+    await until(lambda: stored(proactive=True, quiet_hours=["21:30", "08:00"]))
+    await user.page.get_by_label("At most, each day").fill("")
+    await opt_in.uncheck()
+    await until(lambda: stored(proactive=False, daily_cap=1))
+
+    user.line.cut()
+    await opt_in.click()
+    await expect(outcome).to_contain_text("can't be reached")
+    await expect(opt_in).not_to_be_checked()

@@ -94,7 +94,9 @@ async def test_refusals_failures_and_notices_are_shown_and_announced(visit):
         await user.chat("Are you there?")
 
         await user.type("One too many")
-        await expect(user.page.locator("#log .failed")).to_contain_text("2 turns a minute")
+        await expect(user.trouble).to_contain_text("Not sent: You have reached a limit for now.")
+        await expect(user.page.locator("#text")).to_have_value("One too many")
+        await expect(user.said).to_have_count(2)
         await user.at_rest()
 
 

@@ -11,15 +11,10 @@ from tests.session.listening import sounds
 from tests.standins.chat import waits
 from tests.standins.speech import tone
 from tests.standins.transcription import TranscriptionStandIn
-from tests.web.rig import record
+from tests.web.rig import STORY, record
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
-STORY = (
-    "That is wonderful news! I knew all along that they would choose you. You prepared for weeks, "
-    "and it showed. Tonight you should celebrate with your friends. Tomorrow we can plan your "
-    "first day together. There will be so much to learn, and so many people to meet."
-)
 # As Firefox does: a microphone cannot join a context whose rate was forced.
 ONLY_THE_DEVICES_RATE = """{
   const Context = AudioContext;
@@ -138,14 +133,37 @@ async def test_hands_free_puts_replies_where_echo_cancellation_covers_them(visit
         assert await user.page.evaluate("tap.tracks[0].readyState") == "ended"
 
 
-async def test_a_denied_microphone_is_explained_and_typing_still_works(visit):
-    async with TranscriptionStandIn() as ears, running(**ears.settings) as server:
-        user = await visit(server.url, permissions=[])
-        await user.at_rest()
-        await user.press("Hands-free")
-        await expect(user.trouble).to_contain_text("The microphone is blocked")
-        await expect(user.button("Hands-free")).to_have_attribute("aria-pressed", "false")
-        await user.chat("Hello")
+async def test_space_talks_after_any_click_but_still_types_and_presses_tabbed_buttons(
+    member, microphone
+):
+    record(microphone, sounds.room(1))
+    user = await member()
+    keyboard, push, hands_free = (
+        user.page.keyboard,
+        user.button("Hold to talk"),
+        user.button("Hands-free"),
+    )
+    for clicks in (
+        [hands_free, hands_free],
+        [user.button("Mute")],
+        [user.page.locator("#scroller")],
+        [user.box],
+    ):
+        for target in clicks:
+            await target.click()
+        await keyboard.down("Space")
+        await expect(push).to_have_attribute("aria-pressed", "true")
+        await keyboard.up("Space")
+        await expect(push).to_have_attribute("aria-pressed", "false")
+        await expect(hands_free).to_have_attribute("aria-pressed", "false")
+    await expect(user.button("Mute")).to_have_attribute("aria-pressed", "true")
+
+    await keyboard.type("a b")
+    await expect(user.box).to_have_value("a b")
+    await keyboard.press("Tab")
+    await hands_free.focus()
+    await keyboard.press("Space")
+    await expect(hands_free).to_have_attribute("aria-pressed", "true")
 
 
 async def test_escape_silences_the_reply_and_history_keeps_what_was_played(visit, server):

@@ -18,7 +18,7 @@ const ears = (earL, earR = earL) => ({ earL, earR });
 const brows = (raise, knit) => ({ browL: raise, browR: raise, knitL: knit, knitR: knit });
 const shut = (arc) => ({ shutL: 1, shutR: 1, arc });
 
-export const EXPRESSIONS = {
+const EXPRESSIONS = {
   neutral: {},
   happy: {
     ...shut(1), ...brows(7, -6), ...ears(-4), ...paws(118, 334),
@@ -75,6 +75,23 @@ export const EXPRESSIONS = {
     lid: 0.13, slant: -0.5, shine: 1.1, width: 17, smile: 8, cat: 0, blush: 0.85, tilt: 8, wag: 0.3,
   },
 };
+
+/** That of a plain tag, at which the expressions above are drawn. */
+export const USUAL_INTENSITY = 0.7;
+// These are drawn as far as they go: a paw would leave its arm, and an eye cannot be more than shut.
+const AT_THEIR_LIMIT = /^(paw|gaze|cat|round|stars|wave|wag|blush)/;
+const EYES_SHUT_FROM = 0.8;
+
+/** How far to go from rest toward an expression. Even the faintest emotion shows. */
+export const strengthOf = (intensity) => 1 + intensity - USUAL_INTENSITY;
+
+export function expression(emotion, strength) {
+  const { shutL = 0, shutR = 0, arc = REST.arc, ...drawn } = EXPRESSIONS[emotion] ?? {};
+  const blend = ([key, value]) => [key, REST[key] + (value - REST[key]) * (AT_THEIR_LIMIT.test(key) ? Math.min(1, strength) : strength)];
+  // Half-shut eyes would look sleepy, so a faint emotion only narrows them: from below in a smile.
+  const narrowed = shutL ? { [arc > 0 ? "cheek" : "lid"]: 0.25 * strength } : {};
+  return { ...Object.fromEntries(Object.entries(drawn).map(blend)), ...(strength < EYES_SHUT_FROM ? narrowed : { shutL, shutR, arc }) };
+}
 
 /** What the face does while no emotion is called for. */
 export const POSES = {

@@ -1,6 +1,6 @@
 // Animates the character in face.svg.
 
-import { EXPRESSIONS, MOUTHS, POSES, REST } from "./expressions.js";
+import { expression, MOUTHS, POSES, REST, strengthOf, USUAL_INTENSITY } from "./expressions.js";
 
 const EYE = { x: 54, y: 214, rx: 19, ry: 23 };
 const MOUTH_Y = 250;
@@ -45,10 +45,12 @@ function mouthPath({ width, smile, open, round, cat, wobble, skew }) {
 
 export class Face {
   emotion = "neutral";
+  intensity = USUAL_INTENSITY;
   /** One of POSES, shown in place of the emotion. */
   pose = null;
   #svg;
   #parts;
+  #expression = REST;
   #now = { ...REST };
   #lips = { share: 0, width: 15, open: 0, round: 0 };
   #look = { x: 0, y: 0 };
@@ -66,6 +68,17 @@ export class Face {
   constructor(svg) {
     this.#svg = svg;
     this.#parts = Object.fromEntries([...svg.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]));
+  }
+
+  get strength() {
+    return strengthOf(this.intensity);
+  }
+
+  /** Glides to an emotion, shown the more strongly the nearer `intensity` is to 1. */
+  feel(emotion, intensity = USUAL_INTENSITY) {
+    [this.emotion, this.intensity] = [emotion, intensity];
+    this.#expression = expression(emotion, this.strength);
+    this.#livelyUntil = this.#time + GLIDE_MS;
   }
 
   /** Turns the eyes toward a point of the window. */
@@ -88,7 +101,7 @@ export class Face {
     const toward = (ms) => 1 - Math.exp(-Math.min(elapsed, 50) / ms);
     this.#time = time;
 
-    const target = { ...REST, ...(POSES[this.pose] ?? EXPRESSIONS[this.emotion]) };
+    const target = { ...REST, ...(POSES[this.pose] ?? this.#expression) };
     if (!calm && !target.gazeX && !target.gazeY) [target.gazeX, target.gazeY] = [this.#look.x, this.#look.y];
     for (const key in target) this.#now[key] = mix(this.#now[key], target[key], calm ? 1 : toward(95));
 

@@ -1,11 +1,13 @@
 // Pictures: those that wait to be sent, and those in the log.
 
 import { call } from "./api.js";
+import { tell } from "./banner.js";
 import { MAX_IMAGES } from "./companion.js";
 import { $, announce, element } from "./dom.js";
-import { explain, t } from "./strings.js";
+import { explain, mayPass } from "./errors.js";
+import { t } from "./strings.js";
 
-const REFUSALS = new Map([["too_large", "pictureTooLarge"], ["quota_exceeded", "picturesFull"]]);
+const REFUSALS = { too_large: "pictureTooLarge", quota_exceeded: "picturesFull" };
 
 /** Shows a stored picture. Its route takes a token, which an `<img>` cannot send. */
 async function load(image, id) {
@@ -26,24 +28,22 @@ const inSight = new IntersectionObserver((entries) => {
 
 /** A message's pictures. Each is fetched when it is scrolled to. */
 export function gallery(ids) {
-  const images = ids.map((id) => {
+  return ids.map((id) => {
     const image = element("img", { alt: t("picture") });
     image.dataset.id = id;
     inSight.observe(image);
     return image;
   });
-  return images.length ? element("div", { className: "pictures" }, ...images) : "";
 }
 
 /** The pictures that go with the next message. Each is uploaded as soon as it is chosen. */
 export class Tray {
   #list = $("#tray");
   #uploads = new Set();
-  #tell;
+  #changed;
 
-  /** `tell` shows what went wrong. */
-  constructor(tell) {
-    this.#tell = tell;
+  constructor(changed) {
+    this.#changed = changed;
     const chooser = $("#picture-file");
     $("#attach").onclick = () => chooser.click();
     chooser.onchange = () => {
@@ -69,30 +69,49 @@ export class Tray {
 
   clear() {
     this.#list.replaceChildren();
+    this.#changed();
+  }
+
+  /** Holds pictures again that are already uploaded. */
+  takeBack(ids) {
+    for (const id of ids.slice(0, MAX_IMAGES - this.#list.children.length)) this.#show(this.#place(), id);
+    this.#changed();
   }
 
   #addAll(files) {
-    this.#tell(null);
+    tell(null);
     for (const file of files) {
-      if (this.#list.children.length >= MAX_IMAGES) return this.#tell(t("tooManyPictures", MAX_IMAGES));
+      if (this.#list.children.length >= MAX_IMAGES) return tell(t("tooManyPictures", MAX_IMAGES));
       const upload = this.#add(file).finally(() => this.#uploads.delete(upload));
       this.#uploads.add(upload);
     }
   }
 
   async #add(file) {
-    const image = element("img", { alt: t("uploading") });
-    const remove = element("button", { type: "button", ariaLabel: t("removePicture"), onclick: () => item.remove() }, "×");
-    const item = this.#list.appendChild(element("li", {}, image, remove));
+    const item = this.#place();
     try {
-      ({ id: item.dataset.id } = await (await call("POST", "images", file)).json());
+      this.#show(item, (await (await call("POST", "images", file)).json()).id);
     } catch (error) {
       item.remove();
-      this.#tell(REFUSALS.has(error.code) ? t(REFUSALS.get(error.code)) : explain(error));
+      tell(explain(error, REFUSALS), mayPass(error) ? () => this.#addAll([file]) : null);
       return false;
     }
-    announce((image.alt = t("picture")));
-    load(image, item.dataset.id);
+    announce(t("picture"));
+    this.#changed();
     return true;
+  }
+
+  #place() {
+    const onclick = () => {
+      item.remove();
+      this.#changed();
+    };
+    const item = element("li", {}, element("img", { alt: t("uploading") }), element("button", { type: "button", ariaLabel: t("removePicture"), onclick }, "×"));
+    return this.#list.appendChild(item);
+  }
+
+  #show(item, id) {
+    item.dataset.id = id;
+    load(Object.assign($("img", item), { alt: t("picture") }), id);
   }
 }

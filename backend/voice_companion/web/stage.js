@@ -14,17 +14,28 @@ export async function showStage(companion) {
   const face = await Face.load($("#face"));
   const [app, caption, said, unsaid, voice] = ["#app", "#caption", "#said", "#unsaid", "#voice"].map((id) => $(id));
   let name = "";
+  let conversation;
+  let latestTurn;
   let replying = false;
   let calmTimer;
   let captionAt = 0;
 
-  function feel(emotion) {
-    face.emotion = app.dataset.emotion = emotion;
+  function feel({ emotion, intensity }) {
+    face.feel(emotion, intensity);
+    app.dataset.emotion = emotion;
+    app.style.setProperty("--strength", face.strength);
     $("#face").setAttribute("aria-label", t("looks", name, t(emotion)));
   }
 
+  function rename(next) {
+    document.title = $("#name").textContent = name = next;
+    feel(face);
+  }
+
   function render() {
-    const { connection, activity, listen, microphone, playing, blocked } = companion.state;
+    const { connection, fault, activity, listen, microphone, playing, blocked } = companion.state;
+    // A character of the last user's own is theirs alone to see.
+    if (fault?.code === "unauthorized") rename("…");
     if (activity === "idle") replying = false;
     let status = activity;
     if (connection !== "ready") status = connection;
@@ -39,7 +50,7 @@ export async function showStage(companion) {
     else if (activity === "hearing" || (activity === "thinking" && !replying)) face.pose = activity;
     else face.pose = null;
     clearTimeout(calmTimer);
-    if (activity === "idle" && playing === null) calmTimer = setTimeout(feel, EMOTION_LINGER_MS, "neutral");
+    if (activity === "idle" && playing === null) calmTimer = setTimeout(feel, EMOTION_LINGER_MS, { emotion: "neutral" });
   }
 
   function draw(time) {
@@ -61,18 +72,22 @@ export async function showStage(companion) {
   }
 
   companion.on("ready", (ready) => {
-    document.title = $("#name").textContent = name = ready.name;
+    if (conversation !== ready.conversation_id) latestTurn = null;
+    conversation = ready.conversation_id;
+    rename(ready.name);
     const sum = [...ready.persona].reduce((total, letter) => total + letter.codePointAt(0), 0);
     app.dataset.coat = COATS.includes(ready.persona) ? ready.persona : COATS[sum % COATS.length];
-    feel(face.emotion);
   });
-  companion.on("emotion", ({ emotion }) => {
+  companion.on("emotion", (event) => {
     replying = true;
-    feel(emotion);
+    // A resumed reply names its first emotion again, which the face may have left behind.
+    if (event.turn !== latestTurn) feel(event);
+    latestTurn = event.turn;
     render();
     // Audio can follow within the same frame.
     face.draw(performance.now(), null);
   });
+  companion.on("sentence_started", feel);
   companion.on("done", () => (replying = false));
   companion.on("state", render);
   addEventListener("pointermove", (event) => face.lookAt(event.clientX, event.clientY));

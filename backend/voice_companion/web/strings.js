@@ -1,20 +1,6 @@
 // The page's own words, as [English, Chinese]. `{0}` stands for an argument.
 
-// Apart from the rest, because an app's own error code can be any word.
-const ERRORS = {
-  taken_over: ["This conversation is open in another window.", "这段对话已在另一个窗口中打开。"],
-  unauthorized: ["This server needs a valid access token.", "此服务器需要有效的访问令牌。"],
-  token_expired: ["Your access token has expired.", "你的访问令牌已过期。"],
-  memory_off: ["Long-term memory is turned off on this server.", "此服务器未开启长期记忆。"],
-  content_filter: ["The AI service would not answer that. You can say it another way, or talk about something else.", "AI 服务拒绝回答这条消息。你可以换个说法，或者聊点别的。"],
-  hook_failed: ["Something went wrong on our side. Please try again.", "我们这边出了点问题，请再试一次。"],
-  bad_image: ["That file is not a picture that can be read. Try a JPEG or PNG.", "无法读取这张图片。请试试 JPEG 或 PNG 格式。"],
-  unknown_persona: ["This character is gone. You can read this conversation, or start a new one.", "这个角色已不存在。你可以查看这段对话，或开始新的对话。"],
-  nothing_to_answer: ["There is no message to answer again.", "没有可以重新回答的消息。"],
-};
-
 const STRINGS = {
-  ...ERRORS,
   connecting: ["Connecting…", "正在连接…"],
   reconnecting: ["Reconnecting…", "正在重连…"],
   closed: ["Not connected", "未连接"],
@@ -61,12 +47,17 @@ const STRINGS = {
   pictureGone: ["The picture can't be shown.", "无法显示图片。"],
   pictureTooLarge: ["That picture is too large. Try a smaller one.", "图片太大了，请换一张小一点的。"],
   picturesFull: ["There is no room for more pictures. Delete a conversation that has some.", "图片空间已满。请删除一些带图片的对话。"],
+  attachAgain: ["A picture is no longer there. Remove it, and attach it again.", "有张图片已失效。请移除后重新添加。"],
   tooManyPictures: ["A message holds at most {0} pictures.", "一条消息最多 {0} 张图片。"],
   notCaught: ["I didn't catch that. Hold the button while you speak.", "没听清。说话时请按住按钮。"],
   speechLost: ["The connection dropped while you spoke. Please say it again.", "你说话时连接断开了，请再说一遍。"],
 
   lost: ["Connection lost. Trying again…", "连接已断开，正在重试…"],
-  unreachable: ["The server can't be reached.", "无法连接服务器。"],
+  tryAgain: ["Try again", "再试一次"],
+  waitFor: ["{0} You can try again {1}.", "{0}请在{1}重试。"],
+  noHistory: ["Earlier messages could not be loaded. {0}", "无法加载以前的消息。{0}"],
+  helpline: ["Talk to someone now", "现在就找人聊聊"],
+  details: ["Details", "详细信息"],
   retry: ["Try now", "立即重试"],
   dismiss: ["OK", "知道了"],
   useHere: ["Use it here", "在这里继续"],
@@ -89,11 +80,15 @@ const STRINGS = {
   conversations: ["Conversations", "对话列表"],
   startWith: ["Start a new one with", "开始新对话"],
   earlier: ["Earlier", "以前的对话"],
+  untitled: ["Nothing said yet", "还没聊什么"],
   noConversations: ["None yet.", "还没有。"],
   open: ["Open", "打开"],
   delete: ["Delete", "删除"],
   deleted: ["Deleted.", "已删除。"],
-  deleteSure: ["Delete this conversation? This can't be undone.", "删除这段对话？此操作无法撤销。"],
+  deleteSure: [
+    "Delete this conversation, and the memories that came from it? This can't be undone.",
+    "删除这段对话，以及从中得到的记忆？此操作无法撤销。",
+  ],
   yourCharacters: ["Your characters", "你的角色"],
   charactersHelp: ["Only you can see these, and talk to them.", "这些角色只有你能看到，也只有你能和他们聊天。"],
   newCharacter: ["New character", "新建角色"],
@@ -111,6 +106,9 @@ const STRINGS = {
   talk: ["Talk", "聊天"],
   edit: ["Edit", "编辑"],
   deleteCharacterSure: ["Delete {0}? Your conversations are kept.", "删除“{0}”？你们的对话会保留。"],
+  badCharacter: ["Give the character a name on one line, and say who they are.", "请给角色起一个名字（只占一行），并写下角色设定。"],
+  badCard: ["That file is not a character card that can be read. Try its PNG, JSON or CHARX file.", "无法读取这张角色卡。请试试它的 PNG、JSON 或 CHARX 文件。"],
+  charactersFull: ["There is no room for more characters. Delete one first.", "角色数量已满，请先删除一个。"],
   savedWithout: ["Saved. Left out: {0}.", "已保存。未导入：{0}。"],
   "card.system_prompt": ["its system prompt", "系统提示词"],
   "card.post_history_instructions": ["its closing instructions", "后置指令"],
@@ -133,12 +131,18 @@ const STRINGS = {
   noMemories: ["Nothing yet. Memories appear a little while after you talk.", "还没有记忆。聊过之后稍等片刻就会出现。"],
   noMatches: ["Nothing found.", "没有找到。"],
   fact: ["Fact", "事实"],
+  event: ["Event · {0}", "日程 · {0}"],
   userSaid: ["You said", "你说过"],
   assistantSaid: ["Your companion said", "伙伴说过"],
   outdated: ["since changed", "后来有变"],
   more: ["Show more", "显示更多"],
+  looser: ["Show looser matches", "显示不太相关的结果"],
   correct: ["Correct", "更正"],
   forget: ["Forget", "忘掉"],
+  emptyMemory: ["Write what is right, or press Cancel and then Forget.", "请写下正确的内容，或先取消再点“忘掉”。"],
+  forgetting: ["Will be forgotten in a moment", "马上就会忘掉"],
+  undo: ["Undo", "撤销"],
+  notForgotten: ["A memory was not forgotten. {0}", "有一条记忆没能忘掉。{0}"],
   forgotten: ["Forgotten.", "已忘掉。"],
   reminders: ["Reminders", "提醒"],
   reminder: ["Reminder: {0}", "提醒：{0}"],
@@ -156,6 +160,8 @@ const STRINGS = {
   import: ["Import", "导入"],
   importing: ["Importing…", "正在导入…"],
   imported: ["Imported.", "已导入。"],
+  badExport: ["That file can't be imported. Choose one that Export made.", "无法导入这个文件。请选择用“导出”生成的文件。"],
+  fileTooLarge: ["That file is too large. Try a smaller one.", "文件太大了，请换一个小一点的。"],
   erase: ["Erase everything", "全部清除"],
   erased: ["Everything was erased.", "已全部清除。"],
   eraseSure: ["Erase all your conversations, characters, memories and reminders? This can't be undone.", "清除你的全部对话、角色、记忆和提醒？此操作无法撤销。"],
@@ -166,6 +172,9 @@ const STRINGS = {
     "公开的服务器需要令牌。管理员可以用“companion token”生成。",
   ],
   badToken: ["That is not a token. Paste it whole, with nothing else.", "这不是令牌。请完整粘贴，不要带其他内容。"],
+  wrongToken: ["The server does not accept that token. Ask for a new one.", "服务器不接受这个令牌，请申请一个新的。"],
+  brokenLink: ["That sign-in link is broken, so nobody is signed in.", "登录链接已损坏，现在没有人登录。"],
+  signedIn: ["Signed in as {0}", "已登录：{0}"],
   useToken: ["Use token", "使用令牌"],
   signOut: ["Sign out", "退出登录"],
 
@@ -187,10 +196,11 @@ const STRINGS = {
 
 const chinese = navigator.languages.find((tag) => /^(en|zh)\b/.test(tag))?.startsWith("zh");
 
-export const t = (key, ...values) => STRINGS[key]?.[chinese ? 1 : 0].replace(/\{(\d)\}/g, (_, i) => values[i]) ?? key;
+export const inLanguage = (pair) => pair[chinese ? 1 : 0];
 
-/** The page's wording of an error where it has one, else the server's. */
-export const explain = ({ code, message }) => (Object.hasOwn(ERRORS, code) ? t(code) : message);
+export const t = (key, ...values) => inLanguage(STRINGS[key] ?? [key, key]).replace(/\{(\d)\}/g, (_, i) => values[i]);
+
+export const day = (time) => new Date(time).toLocaleDateString(navigator.language, { dateStyle: "full" });
 
 export const when = (time) => new Date(time).toLocaleString(navigator.language, { dateStyle: "medium", timeStyle: "short" });
 

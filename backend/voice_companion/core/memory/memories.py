@@ -100,6 +100,8 @@ class Item:
     """The facts that have since replaced this one, or something in this message."""
     stale: frozenset[int] = frozenset()
     """The places of the sentences that those facts replace."""
+    due_at: float | None = None
+    """For a follow-up, when its event is over."""
 
 
 class Said(NamedTuple):

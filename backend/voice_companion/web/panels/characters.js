@@ -1,16 +1,22 @@
 // The dialog in which users make, edit and delete their own characters.
 
-import { call, get, saved } from "./api.js";
-import { $, element } from "./dom.js";
-import { button, opener, reporting } from "./panels.js";
-import { t } from "./strings.js";
+import { call, get, remove } from "../api.js";
+import { $, element } from "../dom.js";
+import { saved } from "../saved.js";
+import { t } from "../strings.js";
+import { button, Panel } from "./panel.js";
 
 const BLANK = { name: "", character: "", greeting: "", language: "auto", reply_length: "short" };
+const FULL = { quota_exceeded: "charactersFull" };
 
-export function wireCharacters(visit, reopen) {
+export function wireCharacters(conversation) {
   const dialog = $("#characters");
   const form = $("#character");
-  const file = $("#card-file");
+  const panel = new Panel(dialog, $("#open-characters"), () => {
+    $("#chats").close();
+    showForm(false);
+    return fill();
+  });
   const route = (id) => `personas/${encodeURIComponent(id)}`;
   // What the form does not show, such as a lorebook, is sent back as it came.
   let edited = {};
@@ -31,13 +37,12 @@ export function wireCharacters(visit, reopen) {
 
   function card({ id, name }) {
     const talk = () => {
-      visit({ persona: id, greeting: true });
+      conversation.visit({ persona: id, greeting: true });
       dialog.close();
     };
-    const remove = reporting(dialog, async () => {
-      if (!confirm(t("deleteCharacterSure", name))) return "";
-      await call("DELETE", route(id));
-      if (id === saved.persona.get()) visit({ persona: null });
+    const erase = panel.reporting(async () => {
+      await remove(route(id));
+      if (id === saved.persona.get()) conversation.visit({ persona: null });
       await fill();
       return t("deleted");
     });
@@ -46,8 +51,8 @@ export function wireCharacters(visit, reopen) {
       {},
       element("bdi", { className: "what" }, name),
       button("talk", name, talk),
-      button("edit", name, reporting(dialog, async () => edit(await get(route(id))))),
-      button("delete", name, remove, "danger"),
+      button("edit", name, panel.reporting(async () => edit(await get(route(id))))),
+      button("delete", name, () => confirm(t("deleteCharacterSure", name)) && erase(), "danger"),
     );
   }
 
@@ -62,32 +67,22 @@ export function wireCharacters(visit, reopen) {
     control.disabled = true;
     const sending = id ? call("PUT", route(id), body) : call("POST", "personas", body);
     const { left_out } = await (await sending.finally(() => (control.disabled = false))).json();
-    if (id && id === saved.persona.get()) reopen();
+    if (id && id === saved.persona.get()) conversation.reopen();
     await fill();
     const parts = new Intl.ListFormat(document.documentElement.lang).format(left_out.map(({ field }) => t(`card.${field}`)));
     return parts ? t("savedWithout", parts) : t("saved");
   }
 
-  form.onsubmit = reporting(dialog, () => {
+  function save() {
     const fields = { ...edited, ...Object.fromEntries(new FormData(form)) };
     if (fields.greeting !== edited.greeting) fields.fixed_greeting = true;
     return store($(".primary", form), fields, edited.id);
-  });
-  $("[data-text=cancel]", form).onclick = reporting(dialog, () => showForm(false));
-  $("#new-character").onclick = reporting(dialog, () => edit(BLANK));
-  $("#import-card").onclick = () => file.click();
-  file.onchange = reporting(dialog, () => {
-    const [chosen] = file.files;
-    file.value = "";
-    $(".outcome", dialog).textContent = t("importing");
-    return store($("#import-card"), chosen);
-  });
+  }
 
-  const open = opener($("#open-characters"), dialog, fill);
-  $("#open-characters").onclick = () => {
-    $("#chats").close();
-    $("ul", dialog).replaceChildren();
-    showForm(false);
-    open();
-  };
+  form.onsubmit = panel.reporting(save, { ...FULL, bad_message: "badCharacter" });
+  $("[data-text=cancel]", form).onclick = panel.reporting(() => showForm(false));
+  $("#new-character").onclick = panel.reporting(() => edit(BLANK));
+  const refusals = { ...FULL, bad_message: "badCard", too_large: "fileTooLarge" };
+  panel.importing($("#import-card"), $("#card-file"), (file) => store($("#import-card"), file), refusals);
+  dialog.onclose = () => form.reset();
 }

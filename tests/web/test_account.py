@@ -1,0 +1,73 @@
+"""Nothing of one user's is left for the next."""
+
+import pytest
+from playwright.async_api import expect
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+EVERYTHING = "document.documentElement.outerHTML + JSON.stringify([sessionStorage, localStorage])"
+
+
+async def use_token(user, token):
+    await user.page.get_by_label("Access token").fill(token)
+    await user.press("Use token")
+
+
+async def test_a_draft_stays_with_its_user_and_goes_when_they_sign_out(member):
+    user = await member()
+    who = user.page.locator("#chat .signed-in")
+    await expect(who).to_have_text(f"Signed in as {user.name}")
+    await user.chat("My secret is out.")
+    await user.box.fill("Another secret")
+    await user.press("Settings")
+    await use_token(user, "wrong")
+    await expect(user.dialog).to_contain_text("does not accept that token")
+    await use_token(user, user.server.token(user.name, lasts_s=900))
+    await expect(user.dialog).to_have_count(0)
+    await expect(user.said).to_have_text(["My secret is out."])
+    await expect(user.box).to_have_value("Another secret")
+
+    user.line.cut()
+    await user.type("An unsent secret")
+    await user.box.fill("A last secret")
+    await user.press("Settings")
+    await user.press("Sign out")
+    user.line.mend()
+    await expect(user.box).to_have_value("")
+    await expect(who).to_be_hidden()
+    assert "secret" not in await user.page.evaluate(EVERYTHING)
+    await user.page.goto(f"{user.line.url}/#token={user.server.token('ben')}")
+    await expect(who).to_have_text("Signed in as ben")
+    await expect(user.box).to_have_value("")
+    await expect(user.said).to_have_count(0)
+
+
+async def test_a_broken_link_signs_the_last_user_out_and_says_so(member):
+    user = await member()
+    await user.chat("Hello")
+    for broken, remark in (("", "link is broken"), (user.token[:-9], "needs a valid access token")):
+        await user.page.goto(f"{user.line.url}/#token={user.token}")
+        await expect(user.page.locator("#chat .signed-in")).to_contain_text(user.name)
+        await user.box.fill("A draft")
+        await user.page.goto(f"{user.line.url}/#token={broken}")
+        await expect(user.page.locator("#trouble")).to_contain_text(remark)
+        await expect(user.button("Enter a token")).to_be_visible()
+        await expect(user.box).to_have_value("")
+        await expect(user.said).to_have_count(0)
+        assert user.token not in await user.page.evaluate(EVERYTHING)
+
+
+async def test_erasing_and_signing_out_reach_the_users_other_tab(member):
+    first = await member()
+    await first.chat("My secret is out.")
+    await first.box.fill("Another secret")
+    second = await member()
+    await expect(first.trouble).to_contain_text("open in another window")
+    await second.press("Settings")
+    await second.press("Erase everything")
+    await expect(first.said).to_have_count(0)
+    await expect(first.box).to_have_value("")
+    assert "secret" not in await first.page.evaluate(EVERYTHING)
+
+    await second.press("Sign out")
+    await expect(first.trouble).to_contain_text("needs a valid access token")
