@@ -33,12 +33,15 @@ def memory_routes(services: Services, archive: Archive) -> APIRouter:
         return memory
 
     @router.get("/memories")
-    async def memories(user: User, query: str = "", limit: str = "", offset: str = "") -> Response:
+    async def memories(
+        user: User, query: str = "", limit: str = "", offset: str = "", relevant: str = ""
+    ) -> Response:
         if len(query) > MAX_QUERY_CHARS:
             raise Fault("bad_message", f"query: must have at most {MAX_QUERY_CHARS} characters")
         count = whole_number("limit", limit, SEARCHED if query.strip() else LISTED, 1, MAX_LIMIT)
         if query.strip():
-            return await listing(memories=shown(remembering().search(user, query, count), _shown))
+            found = remembering().search(user, query, count, relevant=relevant.lower() == "true")
+            return await listing(memories=shown(found, _shown))
         skipped = whole_number("offset", offset, 0, 0, 10**6)
         notes = await remembering().notes(user, count, skipped)
         return await listing(memories=shown(_in_pages(notes), _shown))
@@ -107,6 +110,7 @@ def _shown(item: Item) -> dict[str, Any]:
         "message_id": item.message_id,
         "persona": item.persona,
         "outdated": bool(item.stale),
+        "due_at": None if item.due_at is None else files.moment(item.due_at).isoformat(),
     }
 
 

@@ -40,6 +40,10 @@ def routes(services: Services, archive: Archive, healthy: Callable[[], bool]) ->
             raise Fault("forbidden", "The metrics take an operator's token.")
         return Response(telemetry.exposition(), media_type=telemetry.CONTENT_TYPE)
 
+    @router.get("/v1/me")
+    async def me(user: User) -> dict[str, Any]:
+        return {"user": user, "memory": services.memory is not None}
+
     @router.get("/v1/conversations")
     async def conversations(user: User) -> Response:
         found = services.transcripts.conversations(user)

@@ -6,7 +6,6 @@ from pathlib import Path
 from fastapi import Depends, FastAPI, Request, WebSocket
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse, Response
-from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -18,6 +17,7 @@ from voice_companion.http.guard import LOCAL_ORIGIN, Guard
 from voice_companion.http.refusals import refusal
 from voice_companion.http.routes import routes
 from voice_companion.http.sign_in import SignIn
+from voice_companion.http.web_files import WebFiles
 from voice_companion.memory.archive import Archive
 from voice_companion.session.services import Services
 from voice_companion.transports.native.connection import Connection
@@ -55,11 +55,11 @@ def site(
 
     @app.api_route("/", methods=["GET", "HEAD"])
     async def page() -> FileResponse:
-        return FileResponse(_WEB / "index.html")
+        return FileResponse(_WEB / "index.html", media_type="text/html")
 
     app.include_router(routes(services, archive, healthy))
     app.include_router(realtime_routes(services, archive, sign_in))
-    app.mount("/web", StaticFiles(directory=_WEB))
+    app.mount("/web", WebFiles(directory=_WEB))
     shared = CORSMiddleware(
         _mountable(bounded(app)),
         allow_origins=origins,

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from voice_companion import priority
-from voice_companion.core.memory import dates, profile, selection
+from voice_companion.core.memory import dates, profile, relevance, selection
 from voice_companion.core.memory.index import Floats, Index
 from voice_companion.core.memory.memories import (
     INDEXED_CHARS,
@@ -67,6 +67,7 @@ class Search:
         self._entries = entries
         self._embedder = embedder
         self._headings: Floats | None = None
+        self._empty: Floats | None = None
         self._copies: OrderedDict[str, _Copy] = OrderedDict()
         # One thread touches the indexes, so they need no lock, even when a search is cancelled.
         self._ranker = ThreadPoolExecutor(1, "memory-rank")
@@ -92,11 +93,13 @@ class Search:
         )
 
     async def best(
-        self, user: str, viewpoint: Viewpoint, text: str, limit: int
+        self, user: str, viewpoint: Viewpoint, text: str, limit: int, relevant: bool
     ) -> AsyncIterator[list[Item]]:
         """A few at a time, as an imported message can be long."""
         # A fact and its message count once.
-        *_, hits, items = await self._find(user, viewpoint, text, 2 * limit + 4, (), for_turn=False)
+        *_, hits, items = await self._find(
+            user, viewpoint, text, 2 * limit + 4, (), for_turn=False, relevant=relevant
+        )
         results = selection.SearchResults(limit)
         for at in range(0, len(hits), SEARCH_PAGE):
             refs = [hit.ref for hit in hits[at : at + SEARCH_PAGE]]
@@ -113,6 +116,11 @@ class Search:
 
     def drop(self, user: str) -> None:
         self._copies.pop(user, None)
+
+    def _meaning(self, text: str) -> Floats:
+        if self._empty is None:
+            self._empty = relevance.empty_directions(self._embedder.embed)
+        return relevance.meaning(self._embedder.embed(text), self._empty)
 
     async def _profile(
         self, user: str, viewpoint: Viewpoint, copy: _Copy, changes: Changes
@@ -170,6 +178,7 @@ class Search:
         skip: Collection[str],
         *,
         for_turn: bool,
+        relevant: bool = False,
     ) -> tuple[_Copy, Changes, Query, list[Hit], dict[int, Item]]:
         text = text[:INDEXED_CHARS]
         if for_turn:
@@ -181,7 +190,8 @@ class Search:
             finally:
                 encoding.cancel()
         else:
-            vector = await priority.in_thread(self._encoder, self._embedder.embed, text)
+            embed = self._meaning if relevant else self._embedder.embed
+            vector = await priority.in_thread(self._encoder, embed, text)
             copy, changes = await self._catch_up(user, skip)
         now = datetime.now(dates.zone_of(changes.timezone))
 
@@ -195,6 +205,7 @@ class Search:
         gone: Collection[int] = ()
         while True:
             query, hits = await self._on_ranker(ranked, gone)
+            hits = list(filter(relevance.is_relevant, hits)) if relevant else hits
             refs = {hit.ref for hit in (hits if for_turn else hits[:SEARCH_PAGE])}
             refs |= {hit.question[0] for hit in hits if hit.question and for_turn}
             # Text comes from the database, so a reply that was cut short gives only what was heard.

@@ -101,9 +101,11 @@ class Memory:
             if timezone and timezone != (await self._store.follow_ups.preferences(user)).timezone:
                 await self._store.follow_ups.prefer(user, {"timezone": timezone})
 
-    def search(self, user: str, text: str, limit: int) -> AsyncIterator[list[Item]]:
-        """The best facts and messages, however weak, in pages."""
-        return self._search.best(user, self._as(None), text, limit)
+    def search(
+        self, user: str, text: str, limit: int, *, relevant: bool = False
+    ) -> AsyncIterator[list[Item]]:
+        """The best facts and messages, in pages: however weak, or only the `relevant` ones."""
+        return self._search.best(user, self._as(None), text, limit, relevant)
 
     async def notes(self, user: str, limit: int, offset: int = 0) -> list[Item]:
         return await self._store.entries.notes(user, self._as(None), limit, offset)

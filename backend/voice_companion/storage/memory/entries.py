@@ -17,6 +17,7 @@ from sqlalchemy import (
     false,
     func,
     literal,
+    null,
     select,
     update,
 )
@@ -182,12 +183,12 @@ class SqlEntries:
                 literal("fact"),
                 f.message,
             ),
-            *(m.id, c.id, f.persona, (-f.key).label("ref"), f.corrected),
+            *(m.id, c.id, f.persona, (-f.key).label("ref"), f.corrected, null()),
         )
-        planned = _upcoming(user, viewpoint).add_columns(literal(0), false())
+        planned = _upcoming(user, viewpoint).add_columns(literal(0), false(), p.due_at)
         both = known.union_all(planned).order_by(desc("said_at"), "ref", "name")
         page = both.limit(limit).offset(offset)
-        return await self._db.read(lambda db: [Item(*row) for row in db.execute(page)])
+        return await self._db.read(lambda db: list(map(_note, db.execute(page))))
 
 
 def current_facts(user: str, viewpoint: Viewpoint) -> Query:
@@ -202,8 +203,12 @@ def current_facts(user: str, viewpoint: Viewpoint) -> Query:
     return rows.FACTS.where(f.user_id == user, rows.known_to(viewpoint, f.persona), ~replaced)
 
 
+def _note(row: Row[Any]) -> Item:
+    return replace(Item(*row[:-1]), due_at=row[-1])
+
+
 def upcoming(db: Connection, user: str, viewpoint: Viewpoint) -> list[Item]:
-    return [Item(*row) for row in db.execute(_upcoming(user, viewpoint))]
+    return list(map(_note, db.execute(_upcoming(user, viewpoint).add_columns(p.due_at))))
 
 
 def _upcoming(user: str, viewpoint: Viewpoint) -> Query:

@@ -23,6 +23,8 @@ export class Companion extends EventTarget {
   #listening;
   /** Requests that have no answer yet, by id. Each new socket gets them again. */
   #pending = new Map();
+  /** Whether the answer to what was last said was stopped before it began. */
+  #unwanted = false;
   #announced = "";
 
   constructor({ url = new URL("../../ws", HERE), ...options } = {}) {
@@ -71,7 +73,7 @@ export class Companion extends EventTarget {
     let activity = "idle";
     if (talk === "speaking" || paused) activity = "hearing";
     else if (speaker.sounding) activity = "speaking";
-    else if (talk === "sent" || this.#pending.size || waiting) activity = "thinking";
+    else if ((this.#asking && !this.#unwanted) || waiting) activity = "thinking";
     return {
       connection: status,
       fault: status === "ready" ? null : fault,
@@ -115,11 +117,14 @@ export class Companion extends EventTarget {
     this.#playback.speaker.close();
   }
 
-  /** Starts a turn, now or once connected. Returns its request id. `images` are ids from `upload`. */
-  say(text, { context, images } = {}) {
+  /**
+   * Starts a turn, now or once connected. Returns its request id. `images` are ids from `upload`.
+   * A message sent again with its `requestId`, as after a reload, is never stored twice.
+   */
+  say(text, { context, images, requestId } = {}) {
     if ([...text].length > MAX_TEXT_CHARS) throw new RangeError(`text is over ${MAX_TEXT_CHARS} characters`);
     if (images && images.length > MAX_IMAGES) throw new RangeError(`a message holds at most ${MAX_IMAGES} images`);
-    return this.#request({ type: "text", text, context, images });
+    return this.#request({ type: "text", text, context, images }, requestId);
   }
 
   /** Has the last message answered again, in place of its reply. Returns the request id. */
@@ -137,9 +142,11 @@ export class Companion extends EventTarget {
     this.#connection.send({ ...outcome, type: "tool_result", call_id: callId });
   }
 
-  /** Stops the reply at once, and tells the server how much of it was heard. */
+  /** Stops the reply at once, even before it has begun, and tells the server how much of it was heard. */
   interrupt() {
     this.#playback.interrupt();
+    this.#unwanted = this.#asking;
+    this.#stopUnwanted();
     this.#changed();
   }
 
@@ -166,11 +173,21 @@ export class Companion extends EventTarget {
     return { ...this.#playback.frame(), input: mode ? microphone.level : 0 };
   }
 
-  #request(fields) {
+  get #asking() {
+    return this.#pending.size > 0 || this.#listening.talk === "sent";
+  }
+
+  /** With no `played_ms`: if the request is refused, that would cut the reply before it. */
+  #stopUnwanted() {
+    if (this.#unwanted) this.#connection.send({ type: "interrupt" });
+  }
+
+  #request(fields, requestId = newId()) {
     if (this.#pending.size >= MAX_PENDING) throw new RangeError("too many messages are waiting to be sent");
     this.unlock();
-    this.interrupt();
-    const message = { ...fields, request_id: newId() };
+    this.#playback.interrupt();
+    this.#unwanted = false;
+    const message = { ...fields, request_id: requestId };
     this.#pending.set(message.request_id, message);
     this.#connection.send(message);
     this.#changed();
@@ -181,14 +198,21 @@ export class Companion extends EventTarget {
   #forget() {
     this.#playback.forget();
     this.#pending.clear();
+    this.#unwanted = false;
     this.#listening.forget();
   }
 
   #event(event) {
     if (!(event.type === "error" && event.fatal)) this.#pending.delete(event.request_id);
     this.#playback.event(event);
-    if (event.type === "ready") for (const message of this.#pending.values()) this.#connection.send(message);
+    if (event.type === "ready") {
+      for (const message of this.#pending.values()) this.#connection.send(message);
+      this.#stopUnwanted();
+    }
     this.#listening.event(event);
+    // The turn may have begun before the server was told, or only once the speech was transcribed.
+    if (this.#unwanted) this.#playback.interrupt();
+    this.#unwanted &&= this.#asking;
     this.#emit(event.type, event);
     if (event.type === "tool_call") this.#runTool(event);
     this.#playback.advance();

@@ -16,6 +16,8 @@ export class Playback {
   /** The latest reply, and the one whose audio is queued, which may be an earlier one. */
   #reply = null;
   #audible = null;
+  /** A reply that was stopped here. Each new socket is told, until the server has cut it. */
+  #cut = null;
   #reported = { at: 0, sounding: null };
 
   constructor(owner) {
@@ -35,7 +37,8 @@ export class Playback {
   greet(voiced) {
     this.#voiced = voiced;
     const reply = this.#reply;
-    if (!reply || reply.done) return { resume: undefined };
+    if (reply) reply.resuming = null;
+    if (!reply || reply.done || reply.stopped) return { resume: undefined };
     reply.resuming = { turn: reply.turn, index: reply.resumeIndex };
     if (reply === this.#audible) this.speaker.pause(true);
     return { resume: reply.resuming };
@@ -53,13 +56,14 @@ export class Playback {
 
   forget() {
     this.interrupt();
-    this.#reply = null;
+    this.#reply = this.#cut = null;
   }
 
   interrupt() {
     for (const reply of new Set([this.#audible, this.#reply])) {
       if (!reply || reply.stopped || (reply.done && reply !== this.#audible)) continue;
-      if (reply.live) this.#sendProgress("interrupt", reply);
+      this.#cut = reply;
+      this.#sendProgress("interrupt", reply);
       this.#stop(reply);
     }
   }
@@ -97,6 +101,7 @@ export class Playback {
         if (reply && !reply.stopped) this.#hold(event.type === "pause");
         break;
       case "flush":
+        if (this.#cut?.turn === turn) this.#cut = null;
         if (reply) this.#stop(reply);
         break;
       case "done":
@@ -147,9 +152,8 @@ export class Playback {
   #ready(event) {
     this.#rate = event.sample_rate;
     // Turn numbers start again if the conversation was deleted meanwhile.
-    if (this.#reply?.done) this.#reply = null;
-    const reply = this.#reply;
-    if (reply?.resuming && reply.stopped) this.#owner.send({ type: "interrupt", turn: reply.turn, played_ms: 0 });
+    if (!this.#reply?.resuming) this.#reply = null;
+    if (this.#cut) this.#sendProgress("interrupt", this.#cut);
   }
 
   #resumed(reply, index) {
@@ -159,7 +163,8 @@ export class Playback {
   }
 
   #sendProgress(type, reply) {
-    this.#owner.send({ type, turn: reply.turn, played_ms: Math.ceil(reply.playedMs) });
+    // A resumed reply's clock starts again.
+    this.#owner.send({ type, turn: reply.turn, played_ms: reply.resuming ? 0 : Math.ceil(reply.playedMs) });
   }
 
   #hold(paused) {
