@@ -20,7 +20,11 @@ def gate(services: Services, sign_in: SignIn) -> Callable[[HTTPConnection], Asyn
 
     async def admitted(request: HTTPConnection) -> AsyncIterator[None]:
         # A socket's token comes later, and its session counts it.
-        if request.scope["type"] == "websocket" or request.scope["route"].path in PUBLIC:
+        scope = request.scope
+        if (
+            scope["type"] == "websocket"
+            or scope["path"].removeprefix(scope.get("root_path", "")) in PUBLIC
+        ):
             yield
             return
         caller = request.scope["companion.caller"] = await sign_in.identify(

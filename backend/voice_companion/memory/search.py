@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -69,6 +70,7 @@ class Search:
         self._headings: Floats | None = None
         self._empty: Floats | None = None
         self._copies: OrderedDict[str, _Copy] = OrderedDict()
+        self._loaders: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         # One thread touches the indexes, so they need no lock, even when a search is cancelled.
         self._ranker = ThreadPoolExecutor(1, "memory-rank")
         self._encoder = ThreadPoolExecutor(2, "memory-query")
@@ -109,7 +111,9 @@ class Search:
                 return
 
     async def load(self, user: str) -> None:
-        await self._catch_up(user, ())
+        if not (loading := self._loading(user)).locked():
+            async with loading:
+                await self._catch_up(user, ())
 
     def holds(self, user: str) -> bool:
         return user in self._copies
@@ -121,6 +125,10 @@ class Search:
         if self._empty is None:
             self._empty = relevance.empty_directions(self._embedder.embed)
         return relevance.meaning(self._embedder.embed(text), self._empty)
+
+    def _loading(self, user: str) -> asyncio.Lock:
+        """So that many requests do not each read the same index. A turn never waits for it."""
+        return self._loaders.setdefault(user, asyncio.Lock())
 
     async def _profile(
         self, user: str, viewpoint: Viewpoint, copy: _Copy, changes: Changes
@@ -192,7 +200,8 @@ class Search:
         else:
             embed = self._meaning if relevant else self._embedder.embed
             vector = await priority.in_thread(self._encoder, embed, text)
-            copy, changes = await self._catch_up(user, skip)
+            async with self._loading(user):
+                copy, changes = await self._catch_up(user, skip)
         now = datetime.now(dates.zone_of(changes.timezone))
 
         def ranked(gone: Collection[int]) -> tuple[Query, list[Hit]]:

@@ -5,6 +5,8 @@ All input is counted in seconds of audio.
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from voice_companion.core.allowances import Allowances, Rate
 
@@ -17,23 +19,27 @@ FRAME_S = 0.01
 BYTES_PER_S = 2 << 20
 """What receiving counts as, also for audio that is then dropped."""
 SHORTEST_WAIT_S = 0.05
+GIVE_WAY_S = 0.25
+"""How much longer a socket that has had to wait does so while a turn is under way."""
+
+Idle = Callable[[], Awaitable[None]]
 
 
 class Intake:
     """One for each node."""
 
-    def __init__(self) -> None:
-        self._shared = Allowances()
+    def __init__(self, idle: Idle) -> None:
+        self._shared, self._idle = Allowances(), idle
 
     def pace(self, user: str) -> "Pace":
-        return Pace(user, self._shared)
+        return Pace(user, self._shared, self._idle)
 
 
 class Pace:
     """One for each socket."""
 
-    def __init__(self, user: str, shared: Allowances) -> None:
-        self._user, self._shared = user, shared
+    def __init__(self, user: str, shared: Allowances, idle: Idle) -> None:
+        self._user, self._shared, self._idle = user, shared, idle
         self._own_s, self._at = OWN_BURST_S, time.monotonic()
         self._audio_s = 0.0
 
@@ -52,3 +58,6 @@ class Pace:
             wait_s = self._shared.borrow(self._user, cost_s - own_s, SHARED, now)
             if wait_s > SHORTEST_WAIT_S:
                 await asyncio.sleep(wait_s)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(GIVE_WAY_S):
+                        await self._idle()

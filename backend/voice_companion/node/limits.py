@@ -40,5 +40,5 @@ class UserLimits:
         return cls(
             RequestLimits(cluster, per_minute=per_minute, at_once=at_once),
             StorageQuota(measure, limit(settings.storage_mb, STORAGE_MB), admission.slow_lane),
-            Intake(),
+            Intake(admission.idle),
         )

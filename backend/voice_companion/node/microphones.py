@@ -12,7 +12,7 @@ from voice_companion.core.allowances import Allowances, Rate
 from voice_companion.core.errors import Fault
 
 # Shares of the event loop's time.
-TOO_BUSY, BUSY_ENOUGH, WORTH_SAVING = 0.6, 0.5, 0.1
+TOO_BUSY, BUSY_ENOUGH, WORTH_SAVING = 0.6, 0.4, 0.1
 TOO_LATE_S = 0.05
 STRAINED_TICKS = 3
 ALWAYS_HEARD = 16
@@ -28,15 +28,23 @@ MAX_IGNORED = 64
 """Even audio that is dropped has to be received, so any further ones are disconnected."""
 CATCHING_UP = Rate(0.3, 1.2)
 """The loop's time for audio that came faster than real time."""
+USERS_BACKLOG_S, OWN_BACKLOG_S = 180, 5
+"""Audio that waits to be heard: on all of a user's microphones, and on each in any case."""
 
 
 class Listener:
     """One microphone's place at its node."""
 
     def __init__(
-        self, user: str, catching_up: Allowances, dismiss: Callable[[Fault], None]
+        self,
+        user: str,
+        own: set["Listener"],
+        catching_up: Allowances,
+        dismiss: Callable[[Fault], None],
     ) -> None:
-        self.user, self.dismiss = user, dismiss
+        """`own` are all of the user's."""
+        self.user, self.dismiss, self._own = user, dismiss, own
+        self.backlog_s = 0.0
         self.in_utterance = False
         self.sent_at = self.spoke_at = self.away_until = -math.inf
         self.spent_s = 0.0
@@ -58,6 +66,11 @@ class Listener:
         self.is_told = True
         raise _overloaded(self.away_until - now)
 
+    def has_room(self) -> bool:
+        if self.backlog_s < OWN_BACKLOG_S:
+            return True
+        return sum(one.backlog_s for one in self._own) < USERS_BACKLOG_S
+
     @contextmanager
     def working(self) -> Iterator[None]:
         """Around work on the loop, with no `await` in it."""
@@ -78,25 +91,28 @@ class Listener:
 
 class Microphones:
     def __init__(self) -> None:
-        self._listeners: set[Listener] = set()
+        self._by_user: dict[str, set[Listener]] = {}
         self._catching_up = Allowances()
         self._strained = 0
 
     def open(self, user: str, dismiss: Callable[[Fault], None]) -> Listener:
         """`dismiss` must end the session."""
-        self._listeners.add(listener := Listener(user, self._catching_up, dismiss))
+        own = self._by_user.setdefault(user, set())
+        own.add(listener := Listener(user, own, self._catching_up, dismiss))
         return listener
 
     def close(self, listener: Listener) -> None:
-        self._listeners.discard(listener)
+        (own := self._by_user[listener.user]).remove(listener)
+        if not own:
+            del self._by_user[listener.user]
 
     def review(self, passed_s: float, busy: float, lag_s: float) -> None:
         """`busy` is the share of `passed_s` in which the loop was working."""
-        now = time.monotonic()
-        in_use = [one for one in self._listeners if now - one.sent_at < IN_USE_S + passed_s]
+        now, listeners = time.monotonic(), [one for own in self._by_user.values() for one in own]
+        in_use = [one for one in listeners if now - one.sent_at < IN_USE_S + passed_s]
         heard = [one for one in in_use if one.away_until <= now]
         hearing = sum(one.spent_s for one in heard) / passed_s
-        for one in self._listeners:
+        for one in listeners:
             one.cost += (one.spent_s / passed_s - one.cost) * (1 - KEPT_OF_COST)
             one.spent_s = 0
         is_strained = (busy > TOO_BUSY or lag_s > TOO_LATE_S) and hearing > WORTH_SAVING

@@ -74,11 +74,15 @@ class Microphone:
     def waiting(self) -> bool:
         return bool(self._queue)
 
-    def put(self, frame: bytes) -> float:
+    @property
+    def waiting_s(self) -> float:
+        return self._queued_bytes / self._bytes_per_s
+
+    def put(self, frame: bytes, *, has_room: bool = True) -> float:
         """The seconds that were taken in."""
         before = self.arrived
         # A packet is admitted by its header, so that a flood is dropped before it is decoded.
-        if not frame or not self._admit(self._seconds_of(frame)):
+        if not frame or not self._admit(self._seconds_of(frame), has_room):
             return 0
         pcm = self._decoder.feed(frame) if self._decoder else frame
         late_s = self.arrived - before - self.frame_s
@@ -126,11 +130,11 @@ class Microphone:
             raise Fault("bad_audio", message)
         return len(frame) / self._bytes_per_s
 
-    def _admit(self, seconds: float) -> bool:
+    def _admit(self, seconds: float, has_room: bool) -> bool:
         now = time.monotonic()
         self._allowance_s = min(BURST_S, self._allowance_s + (now - self.arrived) * MAX_SPEED)
         self.arrived, self.frame_s = now, seconds
-        if seconds <= min(self._allowance_s, BURST_S - self._queued_bytes / self._bytes_per_s):
+        if has_room and seconds <= min(self._allowance_s, BURST_S - self.waiting_s):
             self._allowance_s -= seconds
             return True
         if now - self._complained < COMPLAIN_EVERY_S:

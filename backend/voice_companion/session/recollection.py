@@ -23,6 +23,7 @@ SHUNNED_TURNS = 50
 class Recollection:
     def __init__(self, services: Services, caller: Caller) -> None:
         self._memory, self._caller, self._user = services.memory, caller, caller.address.user
+        self._slow_lane = services.admission.slow_lane
         self._small = services.llm.model.small
         self._follow_up: FollowUp | None = None
         self._unasked: FollowUp | None = None
@@ -33,8 +34,9 @@ class Recollection:
 
     async def prepare(self) -> None:
         if self._memory:
-            await self._memory.prepare(self._user)
             await self._memory.remember_timezone(self._user, self._caller.options.timezone)
+            with self._slow_lane.working_for(self._user):
+                await self._memory.prepare(self._user)
 
     async def recall(self, question: Question, shown: Sequence[Message]) -> Remembered:
         """`shown` are the messages that the prompt holds anyway."""

@@ -87,7 +87,8 @@ class UtteranceDetector:
         if not self._listener.admits_frame():
             return 0
         with self._listener.working():
-            return self._microphone.put(frame)
+            self._listener.backlog_s = self._microphone.waiting_s
+            return self._microphone.put(frame, has_room=self._listener.has_room())
 
     def push_to_talk(self, push: bool) -> None:
         self._endpointer.push = push
@@ -118,6 +119,7 @@ class UtteranceDetector:
                 if self._endpointer.idle:
                     self.flush_meter()
                 self._listener.in_utterance = self.in_utterance
+                self._listener.backlog_s = self._microphone.waiting_s
                 if items and self._microphone.waiting:
                     await self._listener.give_way()
                 else:

@@ -12,6 +12,9 @@ from voice_companion.storage.memory.sources import REMOVED_AT
 from voice_companion.storage.tables import IS_MESSAGE, REMEMBERED, REMEMBERED_TEXT
 from voice_companion.storage.turns import AnyRow, m
 
+WINDOW_CHARS_PER_MESSAGE, LEAST_WINDOW_CHARS = 200, 500_000
+"""Several times what fits in the prompt. Imported messages can be far longer than any turn's."""
+
 
 def _while_whole(column: Column[object]) -> Label[object]:
     """For what leaves the prompt when any part of its message is forgotten."""
@@ -46,7 +49,13 @@ def window(
     start = conversation.window_start if strategy == "last" else 0
     at = {"of": conversation.key, "start": start, "most": most}
     knows = Viewpoint(conversation.persona, shared).knows
-    rows = [row for row in db.execute(_WINDOWS[strategy], at) if knows(row.persona, row.role)]
+    rows, room = [], max(LEAST_WINDOW_CHARS, most * WINDOW_CHARS_PER_MESSAGE)
+    with db.execute(_WINDOWS[strategy], at) as found:
+        for row in found:
+            if knows(row.persona, row.role):
+                rows.append(row)
+                if (room := room - len(row.text)) < 0:
+                    break
     return _messages(db, conversation.key, rows[::-1] if strategy == "last" else rows)
 
 

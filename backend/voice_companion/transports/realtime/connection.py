@@ -208,4 +208,5 @@ class RealtimeConnection(SocketConnection):
 
     async def _delete_message(self, message_id: str) -> bool:
         conversation = self._responses.conversation_id
-        return await self._archive.delete_message(self._identity.user, conversation, message_id)
+        with self._services.admission.slow_lane.working_for(user := self._identity.user):
+            return await self._archive.delete_message(user, conversation, message_id)
