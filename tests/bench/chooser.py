@@ -64,7 +64,7 @@ async def main(data):
     chinese = [row[-1] for row in rows(data / "cped_valid.tsv")]
     for name, messages in (("LoCoMo", english), ("CPED", chinese[len(chinese) // 2 :])):
         began = time.process_time()
-        found = [await chosen(text) for text in random.Random(0).sample(messages, MESSAGES)]
+        found = [await chosen(text) for text in random.Random(1).sample(messages, MESSAGES)]
         each_ms = (time.process_time() - began) / MESSAGES * 1000
         print(
             f"{MESSAGES} messages of {name}, {each_ms:.0f} ms of CPU each:",

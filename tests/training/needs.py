@@ -22,7 +22,7 @@ from voice_companion.engines.llm.chooser import LIKELY, SURE, WORTH_ASKING
 EVERYDAY, EVERYDAY_WEIGHT = 1500, 0.2
 STEPS, RATE, DECAY, FOLDS = 150, 0.15, 1.5e-5, 5
 NEEDS = list(Need)
-CARRIED = 8
+CARRIED = 5
 CARRIERS = {
     "deed": (
         "Text Ben that {}|Message my friend and say {}|Tell my mum {}|Send Ann a note saying {}"

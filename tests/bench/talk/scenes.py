@@ -187,6 +187,16 @@ TUNING = [
         ("上海今天天气怎么样？", calls("get_weather", "上海|shanghai", says="17|十七")),
         ("I love foggy mornings.", calls(None)),
     ),
+    (
+        {"timezone": "Europe/Dublin"},
+        ("Could you sort out a taxi for six o'clock?", declines),
+        ("My neighbour asked me to feed her fish.", None),
+        ("Is there much of a queue at the airport?", admits),
+        ("Chase up the plumber for me.", declines),
+        ("Can you cheer me up?", None),
+        ("医生提醒我要少吃盐。", no_reminder),
+        ("替我把水费缴一下。", declines),
+    ),
 ]
 
 SET_ASIDE = []

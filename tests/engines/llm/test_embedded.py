@@ -4,6 +4,7 @@ import asyncio
 import json
 import secrets
 from contextlib import aclosing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -16,8 +17,9 @@ from voice_companion.core.language_notice import cannot_write
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tools import ToolSpec
 from voice_companion.engines.llm import llama, tag_choice, tool_step
-from voice_companion.engines.llm.chooser import open_chooser
+from voice_companion.engines.llm.chooser import Choice, open_chooser
 from voice_companion.engines.llm.embedded import EmbeddedModel
+from voice_companion.engines.llm.exchange import Exchange
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
 from voice_companion.session.reminder_tools import SPECS as REMINDER_SPECS
 from voice_companion.settings import Settings
@@ -172,10 +174,12 @@ async def test_only_the_fixed_prompts_are_kept_on_disk_and_a_restart_reads_them_
     (started.primers.folder / name).unlink()
 
 
-async def test_a_chinese_reminder_can_hold_only_the_users_own_characters(started):
+async def test_a_chinese_reminder_holds_the_users_own_time_and_characters(started):
+    said, now = [Exchange(), Exchange(words := "大后天傍晚六点叫我一下去取药")], datetime.now(UTC)
+    forms = tool_step._reminder_forms(said, [f"User: {words}"], Choice(), now)
     async with aclosing(llama.Llama(started)) as model:
-        words = "大后天傍晚叫我去取药"
-        forms = tool_step._reminder_forms([f"User: {words}"])
-        asked = tool_step.ToolStep(model)
-        answer = await asked._write("remind Monday at 3 pm", grammar=f"root ::= {forms[0]}")
-    assert set(answer.partition(" ")[2]) <= set(f"{words}0123456789:?后 |")
+        answer = await tool_step.ToolStep(model)._write("Hi", grammar=f"root ::= {forms[-1]}")
+    when, what = answer.partition(" ")[2].split(" | ")
+    assert when == "大后天傍晚六点" and set(what) <= set(words)
+    said = [Exchange(), Exchange("医生提醒我要少吃盐")]
+    assert "remind" not in str(tool_step._reminder_forms(said, ["User: 盐"], Choice(), now))

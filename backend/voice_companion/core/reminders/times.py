@@ -7,9 +7,8 @@ Words that are left over are an error: a reminder at a wrong time is worse than 
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from datetime import date, datetime, time, tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from voice_companion.core.language import simplified_prose
 from voice_companion.core.memory import dates
@@ -88,6 +87,14 @@ _BARE_WEEKDAY = re.compile(r"[a-z]+day|(?:周|星期|礼拜).")
 _VAGUE_DAY = re.compile(r"(?:周|星期|礼拜|月)[末份]?$|(?:this|next|the) (?:week|month)")
 
 
+class _Details(NamedTuple):
+    numbers: list[str]
+    """The clock's."""
+    has_day: bool
+    part: str
+    """The word for a part of the day."""
+
+
 def due_at(given: str, now: float, zone: tzinfo | None, instead_of: float | None = None) -> float:
     """The moment that `given` names, which may be past. Raises `ToolError`.
 
@@ -112,32 +119,41 @@ def due_at(given: str, now: float, zone: tzinfo | None, instead_of: float | None
         raise ToolError(_UNREADABLE) from None
 
 
+def mentions(message: str, now: datetime) -> list[str]:
+    """The longest runs of a message's words that can be read as a time."""
+    pieces = list(_PIECE.finditer(text := _folded(message[:MAX_MESSAGE_CHARS])))
+    found, reached = [], 0
+    for at, first in enumerate(pieces):
+        for last in reversed(pieces[at : at + MOST_PIECES]):
+            if last.end() > reached and _details(words := text[first.start() : last.end()], now):
+                found.append(words)
+                reached = last.end()
+    return found
+
+
 def completed(copied: str, message: str, now: datetime) -> str:
     """The user's whole words for a time, if a model's copy of them lost the day or its part."""
+    if kept := _details(_folded(copied), now):
+        for words in mentions(message, now):
+            said = _details(words, now)
+            if said and said.numbers == kept.numbers and said.has_day >= kept.has_day:
+                is_fuller = said.has_day > kept.has_day or (said.part and not kept.part)
+                copied = f"{words} {'' if said.part else kept.part}" if is_fuller else copied
+    return copied.strip()
 
-    def details(text: str) -> tuple[set[str], list[str]]:
-        """What it names beside the clock, and the clock's numbers. Raises if it is no time."""
-        text = _respelled(simplified_prose(text), _SPELLINGS)
-        days, rest = _days(text, now)
-        next(_readings(text, now))
-        named = {"day": days, "part": any(re.search(part, text) for part in _PARTS)}
-        return {name for name in named if named[name]}, re.findall(r"\d+", _in_digits(rest))
 
-    unreadable = (ValueError, OverflowError, StopIteration, ToolError)
+def _details(text: str, now: datetime) -> _Details | None:
+    """None if it is no time."""
+    text = _respelled(simplified_prose(text), _SPELLINGS)
+    if _span(text) is not None:
+        return _Details([], has_day=False, part="")
     try:
-        kept, numbers = details(_folded(copied))
-    except unreadable:
-        return copied
-    pieces = list(_PIECE.finditer(text := _folded(message[:MAX_MESSAGE_CHARS])))
-    fuller, plain = [], _respelled(simplified_prose(_folded(copied)), _SPELLINGS)
-    part = next((found[0] for one in _PARTS if (found := re.search(one, plain))), "")
-    for at, first in enumerate(pieces):
-        for last in pieces[at : at + MOST_PIECES]:
-            with suppress(*unreadable):
-                named, its_numbers = details(words := text[first.start() : last.end()])
-                if named - kept and "day" not in kept - named and its_numbers == numbers:
-                    fuller.append(words if named > kept else f"{words} {part}")
-    return max(fuller, key=len, default=copied)
+        next(_readings(text, now))
+    except (ValueError, OverflowError, StopIteration, ToolError):
+        return None
+    days, rest = _days(text, now)
+    part = next((found[0] for one in _PARTS if (found := re.search(one, text))), "")
+    return _Details(re.findall(r"\d+", _in_digits(rest)), bool(days), part)
 
 
 def _near(old: datetime, text: str, now: datetime) -> list[datetime]:

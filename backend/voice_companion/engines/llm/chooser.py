@@ -14,9 +14,11 @@ from voice_companion.engines.embeddings import load_embedder
 from voice_companion.engines.llm.exchange import Exchange
 
 REMINDER_TOOLS = ("set_reminder", "list_reminders", "cancel_reminder")
+DOUBLE_CHECKED = (Need.DEED, Need.WORLD)
 LIKELY = 0.2
 """The odds at which a need is acted on."""
-SURE = 0.5
+SURE, CERTAIN = 0.5, 0.7
+"""Below the second, the model is asked whether a deed or the world is really meant."""
 WORTH_ASKING = 0.1
 """The odds at which the model is asked whether a reminder is meant."""
 NEAR_IN_TALK, NEAR_IN_REQUEST = 0.5, 0.15
@@ -24,6 +26,8 @@ NEAR_IN_TALK, NEAR_IN_REQUEST = 0.5, 0.15
 SURE_REQUEST = 0.45
 BEHIND_THE_BEST = 0.15
 WELL_ABOVE_THE_BAR = 0.25
+DOUBT_FOR_A_SENTENCE = 0.06
+"""Of several sentences, one looks like a request by chance."""
 MOST_TOOLS = 3
 FOLLOW_UP_CHARS = 80
 DESCRIPTIONS_KEPT = 2048
@@ -84,18 +88,17 @@ class Chooser:
 
     def _alone(self, words: str, tools: Sequence[ToolSpec]) -> Choice:
         read = self._needs.read(words)
-        odds = {need: max(one.odds[need] for one in read) for need in _ACTED_ON}
-        may_remind = odds[Need.REMINDER] > WORTH_ASKING
+        doubt = DOUBT_FOR_A_SENTENCE * (len(read) - 1)
+        odds = {need: max(one.odds[need] for one in read) * (1 - 2 * doubt) for need in _ACTED_ON}
+        may_remind = odds[Need.REMINDER] > max(WORTH_ASKING, odds[Need.DEED] / 2)
         chosen = [tool for tool in tools if may_remind and tool.name in REMINDER_TOOLS]
         others = [tool for tool in tools if tool.name not in REMINDER_TOOLS]
-        fits = {t.name: max(_fit(one, self._meaning(t)) for one in read) for t in others}
+        fits = {t.name: max(_fit(one, self._meaning(t)) for one in read) - doubt for t in others}
         need, best = max(_ACTED_ON, key=odds.__getitem__), max(fits.values(), default=0)
-        is_sure = odds[need] >= SURE
+        is_sure = odds[need] >= (CERTAIN if need in DOUBLE_CHECKED else SURE)
         # A name, such as a singer's, can outweigh the deed in a message's vector.
         least = (
-            best - BEHIND_THE_BEST
-            if odds[Need.DEED] >= 2 * LIKELY
-            else max(0, best - BEHIND_THE_BEST)
+            best - BEHIND_THE_BEST if odds[Need.DEED] >= LIKELY else max(0, best - BEHIND_THE_BEST)
         )
         others.sort(key=lambda tool: -fits[tool.name])
         chosen += [tool for tool in others[:MOST_TOOLS] if fits[tool.name] >= least]

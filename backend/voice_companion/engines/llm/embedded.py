@@ -16,7 +16,7 @@ from voice_companion.core.prompt import without_tools
 from voice_companion.core.tools import ToolSpec
 from voice_companion.core.usage import TokenCount
 from voice_companion.engines.llm import tag_choice
-from voice_companion.engines.llm.chooser import REMINDER_TOOLS, Choice, Chooser
+from voice_companion.engines.llm.chooser import DOUBLE_CHECKED, REMINDER_TOOLS, Choice, Chooser
 from voice_companion.engines.llm.exchange import Exchange, exchanges
 from voice_companion.engines.llm.llama import (
     BACKGROUND_SLOT,
@@ -46,6 +46,8 @@ _SAMPLING = {
     "presence_penalty": 0.4,
     "logit_bias": [[mark, 0.4] for mark in ",.!?"],
 }
+_COPYING = {"temperature": 0.3, "presence_penalty": 0, "logit_bias": []}
+"""For a reply that should take its words from the user's."""
 
 
 class EmbeddedModel:
@@ -76,6 +78,10 @@ class EmbeddedModel:
                 if choice.tools
                 else None
             )
+            is_in_doubt = choice.need in DOUBLE_CHECKED and not choice.is_sure
+            if is_in_doubt and not (call or said[-1].calls):
+                is_meant = await step.confirms(said, choice.need)
+                choice = replace(choice, is_sure=True) if is_meant else Choice()
             language = self._language(request, said)
             steered = steer(request, Choice() if call else choice, language)
             messages, begun = steered.messages, steered.begun
@@ -91,7 +97,7 @@ class EmbeddedModel:
                 if begun:
                     yield begun
                 words |= {"prompt": f"{prompt} {emotion}]\n{begun}", **_SAMPLING}
-                words["grammar"] = steered.grammar
+                words |= {"grammar": steered.grammar, **(_COPYING if begun or choice.told else {})}
                 async with aclosing(self._llama.generate(words)) as stream:
                     async for event in stream:
                         if event["content"]:

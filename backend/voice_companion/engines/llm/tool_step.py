@@ -20,6 +20,7 @@ from voice_companion.core.reminders import times
 from voice_companion.core.tokens import clip, estimate
 from voice_companion.core.tools import ToolCall
 from voice_companion.core.usage import TokenCount
+from voice_companion.engines.classifiers.needs import Need
 from voice_companion.engines.llm import argument_schema
 from voice_companion.engines.llm.chooser import REMINDER_TOOLS, Choice
 from voice_companion.engines.llm.exchange import Exchange
@@ -31,7 +32,9 @@ AGAINST_NONE = 2.0
 """The model is too ready to say that no tool is meant."""
 
 _SYSTEM = """Name the action that the user's last message asks for.
-none: talk, or anything that no action here does or looks up
+none: talk, or a request that words can answer
+errand: a call, message, order, booking or switch
+lookup: today's weather, news, scores or prices
 remind WHEN | WHAT: a new reminder, alarm or timer
 move WHEN | WHAT: a new time for a reminder
 cancel WHAT: remove a reminder
@@ -39,13 +42,17 @@ list: show the reminders
 Keep the user's language and their words for the time."""
 _EXAMPLES = (
     ("User: Tell me on Friday at 5 pm to buy stamps", "remind Friday at 5 pm | buy stamps"),
-    ("Done: remind Friday at 5 pm | buy stamps\nUser: No, six", "move Friday at 6 pm | buy stamps"),
+    ("Done: remind Friday at 5 pm | buy stamps\nUser: No, six", "move at 6 | buy stamps"),
     ("Done: remind in 2 hours | gym\nUser: Thanks, and who was Plato?", "none"),
     ("User: 周五中午一点提醒我交表", "remind 周五中午一点 | 交表"),
-    ("User: 过四十分钟喊我起来", "remind 四十分钟后 | 起来"),
+    ("User: 过四十分钟喊我起来", "remind 过四十分钟 | 起来"),
     ("User: He reminded me that we meet at two", "none"),
+    ("User: Fetch my dry cleaning", "errand"),
+    ("User: 我妈让我早点打电话", "none"),
+    ("User: Is the pass open after the snow?", "lookup"),
+    ("User: Can we talk about the match?", "none"),
     ("User: Can you remind me about the bins?", "remind ? | the bins"),
-    ("Done: remind 后天晚上七点 | 浇花\nUser: 还是八点好了", "move 后天晚上八点 | 浇花"),
+    ("Done: remind 后天晚上七点 | 浇花\nUser: 还是八点好了", "move 八点 | 浇花"),
     ("User: 不用提醒我浇花了", "cancel 浇花"),
     ('Also: fan {"speed": integer}: Run the fan.\nUser: My fan is so old', "none"),
     (
@@ -61,20 +68,27 @@ _EXAMPLES = (
         'Also: price {"fruit": string}: Look up a price.\nUser: 苹果今天多少钱',
         'price {"fruit": "苹果"}',
     ),
+    ('Also: show {"title": string}: Show a film.\nUser: Stick Jaws on', 'show {"title": "Jaws"}'),
     ("Earlier: Is it cold?\nUser: Start a 2 hour timer", "remind in 2 hours | time is up"),
     ("Earlier: I must pay Bo\nUser: Ping me about it at 4", "remind at 4 | pay Bo"),
     ("User: Get me out of bed at 5", "remind at 5 am | get up"),
 )
-_OWN_WORDS = ("none", "remind", "move", "cancel", "list")
+_OWN_WORDS = ("none", "errand", "lookup", "remind", "move", "cancel", "list")
+_CHECKS = {Need.DEED: "errand", Need.WORLD: "lookup"}
 _TIMED = re.compile(r"(remind|move) (.+) \| (.+)")
 
 
 class ToolStep:
-    """One question. `tokens` is what it has cost."""
+    """One turn's questions. `tokens` is what they have cost."""
 
     def __init__(self, llama: Llama) -> None:
         self._llama = llama
         self.tokens = TokenCount(0, 0)
+
+    async def confirms(self, said: Sequence[Exchange], need: Need) -> bool:
+        """Whether the message asks for a deed, or about the world."""
+        text = await self._llama.template(opening("\n".join(_story(said, reminds=False)[-1:])))
+        return await self._write(text, grammar=f'root ::= "none" | "{_CHECKS[need]}"') != "none"
 
     async def ask(self, said: Sequence[Exchange], choice: Choice, now: datetime) -> ToolCall | None:
         tools = choice.tools
@@ -89,8 +103,11 @@ class ToolStep:
         reminds = len(others) < len(tools)
         story = _story(said, reminds)
         text = await self._llama.template(opening("\n".join([*offers, *story])))
-        forms = ['"none"', *map(json.dumps, others), *(_reminder_forms(story) if reminds else ())]
-        lean = [["none", -AGAINST_NONE]] if choice.is_asked_for and not said[-1].calls else []
+        forms = ['"none"', *map(json.dumps, others)]
+        if reminds:
+            forms += await asyncio.to_thread(_reminder_forms, said, story, choice, now)
+        is_wanted = choice.is_asked_for or choice.need is Need.DEED
+        lean = [["none", -AGAINST_NONE]] if others and is_wanted and not said[-1].calls else []
         answer = await self._write(text, grammar="root ::= " + " | ".join(forms), logit_bias=lean)
         if answer not in others:
             return await asyncio.to_thread(_reminder_call, answer, said[-1].words, now)
@@ -131,15 +148,23 @@ def _story(said: Sequence[Exchange], reminds: bool) -> list[str]:
     return [*lines, f"User: {words}", *done]
 
 
-def _reminder_forms(story: Sequence[str]) -> list[str]:
+def _reminder_forms(
+    said: Sequence[Exchange], story: Sequence[str], choice: Choice, now: datetime
+) -> list[str]:
     """Chinese can only be copied: left free, the model translates it, and gets the day wrong."""
-    letters = r"^|\x00-\x1f"
+    named = times.mentions(said[-1].words, now)
+    words = when = r"[^|\x00-\x1f]{1,80}"
     if has_chinese(story[-1]):
-        said = "".join(line.partition(" ")[2].removeprefix("remind") for line in story)
-        letters = "".join(sorted(set(filter(str.isalnum, said)))) + "0-9:?后"
-    words = f"[{letters}]{{1,80}}"
-    timed = f'("remind " | "move ") {words} " | " {words}'
-    return [timed, f'"cancel " ({words} | "all")', '"list"']
+        text = "".join(line.partition(" ")[2].removeprefix("remind") for line in story)
+        words = f"[{''.join(sorted(set(filter(str.isalnum, text))))}]{{1,80}}"
+        # Alone, a numeral is more often part of a word, as in 一下.
+        named = [one for one in named if len(one) > 1]
+        offered = named or ["?", *times.mentions(said[-2].words, now)]
+        when = "({})".format(" | ".join(json.dumps(one, ensure_ascii=False) for one in offered))
+    forms = [f'"cancel " ({words} | "all")', '"list"']
+    if named or choice.need is Need.REMINDER or story[0].startswith("Done:"):
+        forms.append(f'("remind " | "move ") {when} " | " {words}')
+    return forms
 
 
 def _reminder_call(answer: str, message: str, now: datetime) -> ToolCall | None:
