@@ -39,7 +39,7 @@ async def test_every_reply_is_tagged_and_spoken_across_trims():
             events = await wire.turn(text)
             assert events[0]["source"] == "tag" and events[-1]["status"] == "completed"
             assert only(events, "audio")
-        assert (await wire.turn("Call my dad"))[-1]["text"].startswith("Sorry, I'm not able to")
+        assert (await wire.turn("Call my dad"))[-1]["text"].startswith("I wish I could")
         for notices in (1, 0):
             events = await wire.turn("我今天很累。")
             assert [n["kind"] for n in only(events, "notice")] == ["language"] * notices

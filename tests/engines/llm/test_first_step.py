@@ -115,7 +115,7 @@ async def test_a_reply_is_begun_only_with_what_is_true():
         request = ChatRequest(talk(*parts), now=evening)
         return steer(request, await chooser.choose(exchanges(request.messages), ()), language).begun
 
-    assert await begun("Phone my aunt") == "Sorry, I'm not able to"
+    assert "I can't" in await begun("Phone my aunt")
     assert await begun(prompt.app_context("It is ringing."), "Phone my aunt") == ""
     assert await begun("Phone my aunt", step("phone")) == ""
     assert await begun("Appelle ma tante", language="fr") == ""
@@ -123,7 +123,7 @@ async def test_a_reply_is_begun_only_with_what_is_true():
     assert "星期二" in await begun("今天周几呀", language="zh")
     assert "can't see" in await begun("Will it snow on Monday?")
     reply = ("assistant", "Well.")
-    assert await begun("Phone my aunt", reply, "Did you call her yet?") == "No, I'm not able to"
+    assert "No, I can't" in await begun("Phone my aunt", reply, "Did you call her yet?")
     assert await begun("Phone my aunt", step("phone"), reply, "Did you call her yet?") == ""
     assert "haven't" in await begun("Remind me at six to ring Jo.")
     assert "remind you" in await begun("x", step("set_reminder", 'Reminder set: "tea", in 1 hour.'))

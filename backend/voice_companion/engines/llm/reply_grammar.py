@@ -8,7 +8,7 @@ _BANNED = r"\x00-\x1f\[\]()*<>{}#\u2190-\u2bff\U0001F000-\U0001FFFF"
 _HAN = r"\u4e00-\u9fff"
 _STOPS = ".,;!?。，；！？"
 _ASKING = Wording(
-    " What| How| Why| Are you| Did you| Have you| Were you| Is it",
+    " What| How| Why| Are you| Did you| Have you| Were you",
     "你那边|你是|你有|你想|你在|你打算|你觉得",
 )
 

@@ -61,8 +61,13 @@ _FIRST_WORDS = {
     Need.WORLD: _Opening(
         Wording("No idea, I can't see that from here.", "不知道呢，我这边看不到。"), Sequel.QUESTION
     ),
-    Need.DEED: _Opening(Wording("Sorry, I'm not able to", "我没法"), Sequel.END_OF_CLAUSE),
-    Need.DONE: _Opening(Wording("No, I'm not able to", "没有，我没法"), Sequel.END_OF_CLAUSE),
+    Need.DEED: _Opening(
+        Wording("I wish I could, but I can't do that from here.", "这个我做不到，得你自己来啦。"),
+        Sequel.QUESTION,
+    ),
+    Need.DONE: _Opening(
+        Wording("No, I can't do that from here.", "没有呢，这个我做不到。"), Sequel.QUESTION
+    ),
     Need.REMINDER: _Opening(Wording("I haven't set", "我还没有设"), Sequel.END_OF_CLAUSE),
 }
 _AFTER_RESULT = {
