@@ -12,8 +12,9 @@ import pytest
 from tests.conftest import new_postgres
 from tests.operations.postgres import program
 from tests.operations.test_health import no_file_larger_than, overwrite
-from tests.server import environment, running, standing_in
-from voice_companion.cli import admin
+from tests.server import environment, running
+from voice_companion.__main__ import parser
+from voice_companion.cli import admin, talk
 from voice_companion.core.errors import StartupError
 from voice_companion.settings import Settings
 from voice_companion.storage.backup import back_up
@@ -60,11 +61,10 @@ async def test_backup_made_while_serving_restores_everything(tmp_path, pytestcon
         assert "Miso" in str(server.chat.prompt)
 
 
-async def test_say_works_beside_a_running_server(tmp_path):
-    async with running(data_dir=tmp_path) as server:
-        settings = standing_in(server.chat, server.speech) | {"data_dir": tmp_path}
-        out = await command("say", "Hello", "--conversation", "c", cwd=tmp_path, **settings)
-        assert "wonderful" in out and len(await server.history("c")) == 2
+async def test_say_works_beside_a_running_server(server):
+    arguments = parser().parse_args(["say", "Hello", "--conversation", "c"])
+    assert await talk.say(server.settings, arguments) == 0
+    assert len(await server.history("c")) == 2
 
 
 @pytest.fixture
