@@ -26,6 +26,8 @@ CALL = '{"name": "save_note", "arguments": {"text": "buy rice (2 kg)"}}'
         "analysisA win, be warmassistantfinalWell done!",
         "We need to respond warmly. A win.assistantfinalWell done!",
         "finalWell done!",
+        "<|channel|>thought\nA win.<|channel|>Well done!",
+        "[EMOTION:happy]\nanalysisA win.assistantfinalWell done!",
         "assistantfinalWell done!",
         "Well done!assistantanalysisNow wait.",
         "analysisSave it.assistantcommentary to=functions.note json{}assistantfinalWell done!",
@@ -64,6 +66,8 @@ def test_thoughts_are_not_spoken_in_any_format(reply):
             for name in ("tool_call", "TOOLCALL", "tool_use", "seed:tool_call")
         ),
         f"<tool_calls><tool_call>{CALL}</tool_call></tool_calls>",
+        *('SaveNote(text="rice")', 'jot-down(text="rice")', 'save_note (text="rice")'),
+        "[save_note: buy rice]",
         '<function=save_note>{"text": "rice"}</function>',
         "<function=save_note><parameter=text>buy rice</parameter></function>",
         '<invoke name="save_note"><parameter name="text">rice</parameter></invoke>',
@@ -97,6 +101,7 @@ def test_a_call_is_not_spoken_though_its_tool_is_not_on_offer(call):
         ('I will note that save_note(text="rice") for you.', "I will note that for you."),
         ('Let me save that:\nsave_note(text="rice")', "Let me save that:"),
         ('Noted! save_note(text="buy', "Noted!"),
+        ('Noted! {"text": "rice", "name": "jot"}', "Noted!"),
     ],
 )
 def test_a_call_within_a_sentence_or_cut_off_is_not_spoken(reply, said):
@@ -117,6 +122,10 @@ def test_a_call_within_a_sentence_or_cut_off_is_not_spoken(reply, said):
             "Hello.¦How are you?",
         ),
         ('Smiling softly, she sets down her cup. "You came back."', "You came back."),
+        ('With a soft smile, she says, "You came back."', "You came back."),
+        ('A smile crosses her face. "You came back."', "You came back."),
+        ('"You came back." Her voice is soft.', '"You came back."'),
+        ("Mira抬起头。“你回来了。”", "你回来了。"),
         ('I set down my cup. "You came back."', "You came back."),
         ('"You came back," she says, setting down her cup. "Sit."', '"You came back," "Sit."'),
         ('"You came back!" Mira exclaims.', '"You came back!"'),
@@ -148,7 +157,13 @@ def test_of_a_narrated_reply_only_the_quotations_are_spoken(reply, said):
             "\n{{user}}: Awful.",
             "\n用户：很糟。\n小雨：唉。",
         ),
-        *("\nUser (tired): Awful.\nAssistant: Oh no.", "\nFriend: Awful.", "\nuser\nAwful."),
+        *(
+            "\nUser (tired): Awful.\nAssistant: Oh no.",
+            "\nFriend: Awful.",
+            "\nuser\nAwful.",
+            "\n[USER] Awful.",
+            "\n<user>Awful.</user>",
+        ),
     ],
 )
 def test_the_reply_ends_before_the_users_own_line(rest):
@@ -217,6 +232,7 @@ def test_an_action_is_dropped_in_any_language(action, said):
 
 def test_a_common_gesture_is_dropped_within_a_sentence_too():
     assert spoken("Hallo *lächelt* wie geht es dir?") == "Hallo wie geht es dir?"
+    assert spoken("**sonríe** Hola *inclina la cabeza* ¿qué tal?") == "Hola ¿qué tal?"
 
 
 @pytest.mark.parametrize(
@@ -286,6 +302,12 @@ def test_sentences_end_at_the_marks_of_any_script_and_not_at_an_ordinal(marked):
             "Vivo en Lima (la capital) ahora.",
             "*Important* Take your pills.",
         ),
+        *(
+            'Miranda smiles. "Hello."',
+            "I watch YouTube (a lot) on GetYourGuide.",
+            'A smile helps. "Hi."',
+        ),
+        'She looks at him. "Stay." She takes his hand.',
         *("*Les Misérables*", "(Es gibt auch Tee.)", "東京（とうきょう）に行く。"),
     ],
 )

@@ -25,6 +25,7 @@ _THOUGHT = words("think thinking thought thoughts reasoning analysis inner unuse
 _CALL = words("tool tools toolcall function functions action invoke")
 _CHANNEL_NAMES = "analysis", "commentary", "final", "thought\n", "thinking\n"
 _CHANNELS = Phrases([*_CHANNEL_NAMES, "thought<", "thought "])
+_TAG = Phrases(["[EMOTION:"])
 _STRIPPED = Phrases(f"assistant{name}" for name in _CHANNEL_NAMES[:3])
 _SQUARE_TOKENS = Phrases(
     f"[{name}]"
@@ -58,7 +59,10 @@ class Channels(Scanner[Never]):
         self._opening = True
         self._hidden: frozenset[str] | None = None
         """The words of the token that opened what is being skipped."""
-        self._has_hidden = False
+        self._has_hidden = self._in_tag = False
+
+    def awaited(self) -> re.Pattern[str] | None:
+        return None if self._opening or self._hidden else _TRIGGER
 
     def step(self) -> None:
         if self._opening:
@@ -74,9 +78,12 @@ class Channels(Scanner[Never]):
         self.replace(end, "" if self._hidden else self.text[self.at : end])
 
     def _open(self) -> None:
-        """The reply may begin with a channel's name, or with a heading for thoughts."""
-        if self.text[self.at] in " \n":
-            self.copy(self.at + 1)
+        """The first words, or those after the tag, may name a channel or head some thoughts."""
+        character = self.text[self.at]
+        if self._in_tag or character in " \n" or self.phrase(_TAG, self.at):
+            self._in_tag = (self._in_tag or character == "[") and character not in "]\n"
+            self._opening = not (self._in_tag and character in "<.!?")
+            self.copy(self.at + self._opening)
             return
         if heading := self.phrase(_HEADINGS, self.at):
             start = self.at + len(heading)
@@ -169,7 +176,7 @@ class Channels(Scanner[Never]):
 
     def _channel(self, end: int, *, closes: bool) -> bool:
         name = self.phrase(_CHANNELS, end)
-        if closes and (self._hidden or name[-1:] != "\n"):
+        if (self._hidden and (closes or not name)) or (closes and name[-1:] != "\n"):
             self._end_thought(end)
         elif name:
             self._enter(name, end + len(name))

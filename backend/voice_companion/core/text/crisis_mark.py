@@ -28,6 +28,9 @@ class CrisisMarkFinder(Scanner[Never]):
         super().__init__()
         self.found = False
 
+    def awaited(self) -> re.Pattern[str] | None:
+        return _TRIGGER
+
     def step(self) -> None:
         if self.copy_until(_TRIGGER):
             return

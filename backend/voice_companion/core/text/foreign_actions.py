@@ -29,15 +29,19 @@ def is_japanese(text: str) -> bool:
 
 
 def is_foreign_direction(span: Span) -> bool:
-    if span.mark == "bold":
-        return False
     text, after = span.text.strip(f" .。…{GAP}"), span.clause or span.after
     italic = span.mark == "italic"
     if not text[:1].isalpha() or re.search(r"[\d?!:=？！：¿¡]", text) or text.lower() in _NOT_DEEDS:
         return False
     if _GESTURE.match(text.lower()):
+        return span.mark != "bold" or span.starts
+    if italic and text[0].islower() and " " in text and after.lstrip()[:1] in ("¿", "¡"):
         return True
-    if not span.starts or is_english(f"{text} {after.strip() or span.before}"):
+    if (
+        span.mark == "bold"
+        or not span.starts
+        or is_english(f"{text} {after.strip() or span.before}")
+    ):
         return False
     apart = after[:1] in f" \n{GAP}"
     if is_japanese(text):

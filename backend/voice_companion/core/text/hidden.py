@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from voice_companion.core.text.characters import GAP
 from voice_companion.core.text.scanner import Phrases, Scanner, among, words
+from voice_companion.core.text.speakers import USERS
 from voice_companion.core.text.synonyms import NAMES
 
 _TOKEN_CHARS = 120
@@ -48,6 +49,7 @@ _SURE = ("think", "note")
 _WITHIN_SENTENCE = re.compile(r"\w \Z")
 _TURN_OPENINGS = words("|im_start| |start_header_id| |start| start_of_turn |turn")
 _OTHER_TURNS = words("|user| |system| ｜user｜")
+_NEW_LINE = re.compile(r"[^\s:：\]]\s*\n\Z")
 _NEVER = re.compile(r"(?!)")
 
 
@@ -62,6 +64,9 @@ class HiddenBlocks(Scanner[EndOfReasoning]):
         self._closing: re.Pattern[str] | None = None
         self._wrapped = False
         """The whole reply stands in a code fence."""
+
+    def awaited(self) -> re.Pattern[str] | None:
+        return None if self._closing else _TRIGGER
 
     def step(self) -> None:
         if self._closing:
@@ -120,10 +125,17 @@ class HiddenBlocks(Scanner[EndOfReasoning]):
         if name in ("INST", "/INST"):
             self.replace(end, GAP)
             return True
+        if self._opens_users_turn(name, end):
+            return True
         if not _BLOCK.fullmatch(name):
             return False
         sure = name == "THINK" or name[0] == "/" or self.text[self.at] == "◁"
         return (sure or self._closes(name, end)) and self._block(name, end)
+
+    def _opens_users_turn(self, name: str, end: int) -> bool:
+        if opens := name.lower() in USERS and _NEW_LINE.search(self.before) is not None:
+            self._hide(end, _NEVER)
+        return opens
 
     def _closes(self, name: str, start: int) -> bool:
         """With no closing tag to come, "[thinking]" is an emotion or a stage direction."""
@@ -147,6 +159,8 @@ class HiddenBlocks(Scanner[EndOfReasoning]):
             return True
         if closer != ">":
             return False
+        if self._opens_users_turn(inside, end):
+            return True
         if inside.isalpha() and self._is_mentioned(inside, end):
             self.replace(end, inside)
             return True

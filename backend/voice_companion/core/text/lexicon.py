@@ -15,7 +15,8 @@ BEFORE_LETTERS = words(
 ABBREVIATIONS = words(
     "st jr sr co corp inc ltd bros ave blvd rd ln hwy dept univ assn approx est appt apt ft "
     "tsp tbsp oz fl ste sq misc govt al esq tel ext "
-    "jan feb apr jun jul aug sep sept oct nov dec mon tue tues thu thur thurs fri incl esp avg n°"
+    "jan feb apr jun jul aug sep sept oct nov dec mon tue tues thu thur thurs fri incl esp avg n° "
+    "jh bzw usw nr"
 )
 OFTEN_LAST = words("etc a.m p.m")
 BEFORE_NUMBERS = words("no nos fig figs vol ch chap pp art eq ex op rm mar sat sun wed max ca")

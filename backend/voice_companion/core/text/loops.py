@@ -51,6 +51,8 @@ class Loops:
             return []
         known = len(self._text)
         self._text += text
+        if self._is_new and len(self._text) <= RUN_CHARS:
+            return [text]
         for end in range(max(known, RUN_CHARS), len(self._text)):
             one_word = " " not in self._text[end - RUN_CHARS : end]
             if (one_word or not is_spaced(self._text[end])) and _ends_in_a_run(self._text[:end]):

@@ -53,6 +53,9 @@ class Markup(Scanner[Never]):
         self._address_depth: int | None = None
         self._in_target = False
 
+    def awaited(self) -> re.Pattern[str] | None:
+        return _TRIGGER if self._address_depth is None else None
+
     def step(self) -> None:
         if self._address_depth is not None:
             self._skip_address(self._address_depth)

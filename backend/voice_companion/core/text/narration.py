@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Never
 
 from voice_companion.core.text import actions
-from voice_companion.core.text.characters import GAP, is_unspaced
+from voice_companion.core.text.characters import GAP, is_spaced, is_unspaced
 from voice_companion.core.text.scanner import Phrases, Scanner, among
 
 SENTENCE_CHARS = 300
@@ -31,7 +31,7 @@ _ANYTHING = re.compile(".*", re.DOTALL)
 _WORD = re.compile(r"[a-z]+")
 
 _SHE = r"\b(?:she|her|ella|elle|она|её)\b|她|彼女|그녀"
-_HE = r"\b(?:he|his|him|él|он|его)\b|他|彼"
+_HE = r"\b(?:he|his|him|él|он|его)\b|他|彼(?!女)"
 _ME = r"^(?:I|My)\b|^我"
 _PERSONS = {
     **dict.fromkeys(("She ", "Her ", "she ", "她", "Ella ", "Elle ", "Она ", "彼女", "그녀"), _SHE),
@@ -40,6 +40,7 @@ _PERSONS = {
     "I ": _ME,
 }
 _LEAD_INS = Phrases(["With a", *(f"{verb.title()}" for verb in actions.GESTURING | actions.MOVING)])
+_ARTICLE = Phrases(["A "])
 _ADDRESSES = re.compile(r"[?!？！]|^(?:I|You|We|Let)\b|^[我你您]")
 _CARRIES_ON = re.compile(r"\w+(?:ing|ly|ed)|her|his|my|then|eyes|a")
 
@@ -123,7 +124,8 @@ class Narration(Scanner[Never]):
     def _introduction(self) -> int:
         """Where the first quotation opens, if narration leads up to it, or 0."""
         start = self._past_lead_in(self.at)
-        person, sure = self._acting(start, attributes=False)
+        person, sure = self._acting(start, attributes=start > self.at)
+        person = person or self._shows_feeling(start)
         if not (person and (sure or self._goes_on(start))):
             return 0
         for _ in range(_SENTENCES_BEFORE):
@@ -153,6 +155,15 @@ class Narration(Scanner[Never]):
         leads = shown and actions.VERBS_OF_BEING.isdisjoint(found) and self.peek(end) == ","
         return end + 2 if leads and self.peek(end + 1) == " " else start
 
+    def _shows_feeling(self, start: int) -> str:
+        """Whose face it is in "A smile crosses her face"."""
+        if not self.phrase(_ARTICLE, start):
+            return ""
+        found = _WORD.findall(self.run(_CLAUSE, start + 2, 80))
+        if not any(actions.rate([word]) == actions.Likeness.NOUN for word in found[:3]):
+            return ""
+        return _SHE if "her" in found else _HE if "his" in found else ""
+
     def _acting(self, start: int, *, attributes: bool) -> tuple[str, bool]:
         """Who does something in the clause at `start`, and whether it is surely narration."""
         if not (subject := self.phrase(self._subjects, start)):
@@ -161,8 +172,10 @@ class Narration(Scanner[Never]):
             verb = self.run(_LETTERS, start + 2, 16)
             if not actions.is_bodily(verb) and not (attributes and actions.attributes(verb)):
                 return "", False
-        clause = self.run(_CLAUSE, start, 120)
         named = subject not in _PERSONS
+        if named and is_spaced(subject[-1]) and is_spaced(self.peek(start + len(subject))):
+            return "", False
+        clause = self.run(_CLAUSE, start, 120)
         person = _PERSONS.get(subject) or f"{_SHE}|{_HE}|{re.escape(self._name)}"
         rest = clause[1 if subject[0] == "我" else len(subject) :]
         found = [word for word in _WORD.findall(rest) if not word.endswith("ly")]
@@ -175,7 +188,9 @@ class Narration(Scanner[Never]):
         if not found:
             return "", False
         likeness = actions.rate_deed(found, first_person=subject == "I ")
-        if (attributes or named) and actions.attributes(found[0]):
+        if (attributes or named) and (
+            actions.attributes(found[0]) or found[0] in ("voice", "tone")
+        ):
             likeness = max(likeness, actions.Likeness.MOVEMENT)
         present = found[0].endswith("s")
         sure = likeness >= actions.Likeness.MOVEMENT if named else False
@@ -197,16 +212,23 @@ class Narration(Scanner[Never]):
 
     def _is_all_about(self, person: str, start: int) -> bool:
         rest = self.run(_ANYTHING, start, REPLY_CHARS)
-        sentences = re.split(r"[.。\n]", _QUOTATION.sub("\n", rest))
-        return len(rest) < REPLY_CHARS and all(
-            re.search(person, sentence.strip(f" ,，{GAP}"), re.IGNORECASE)
-            and not re.search("[?？]", sentence)
-            for sentence in sentences
-            if any(map(str.isalpha, sentence))
+        around = _QUOTATION.sub("\n", rest)
+        # The listener is "you", so a "she" with a "him" is a story.
+        couple = all(re.search(one, around, re.IGNORECASE) for one in (_SHE, _HE))
+        sentences = re.split(r"[.。\n]", around)
+        return (
+            len(rest) < REPLY_CHARS
+            and not couple
+            and all(
+                re.search(person, sentence.strip(f" ,，{GAP}"), re.IGNORECASE)
+                and not re.search("[?？]", sentence)
+                for sentence in sentences
+                if any(map(str.isalpha, sentence))
+            )
         )
 
 
 @lru_cache(maxsize=256)
 def _subjects(name: str) -> Phrases:
-    named = [name] if is_unspaced(name[-1:]) else [f"{name} ", f"{name}'s ", f"{name}’s "]
+    named = name, f"{name}'s ", f"{name}’s "
     return Phrases([*_PERSONS, *(named if name else ())])

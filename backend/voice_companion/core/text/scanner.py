@@ -45,9 +45,13 @@ class Scanner(Generic[Event]):
         """With `final`, settles all that is held as if the input ended here."""
         if not (piece or final):
             return []
-        spent = max(self.at - CONTEXT_CHARS, 0)
-        self.text = self.text[spent:] + piece
-        self.at -= spent
+        holds = self.at < len(self.text)
+        if self.at > CONTEXT_CHARS:
+            self.text, self.at = self.text[self.at - CONTEXT_CHARS :], CONTEXT_CHARS
+        self.text += piece
+        if not holds and (trigger := self.awaited()) and not trigger.search(self.text, self.at):
+            self.at, self.before = len(self.text), (self.before + piece)[-CONTEXT_CHARS:]
+            return [piece] if piece else []
         self._final = final
         out = self._out = []
         try:
@@ -56,6 +60,10 @@ class Scanner(Generic[Event]):
         except Undecided:
             pass
         return out
+
+    def awaited(self) -> re.Pattern[str] | None:
+        """If `step` would now only copy text up to a trigger, that trigger. It saves the steps."""
+        return None
 
     def step(self) -> None:
         """Moves `at` forward, or changes state so that the next step will."""

@@ -27,6 +27,9 @@ class Script(Scanner[Never]):
         self._line_start = True
         self._said = self._is_example = self.ended = False
 
+    def awaited(self) -> re.Pattern[str] | None:
+        return _TRIGGER if self._said and not (self._line_start or self.ended) else None
+
     def step(self) -> None:
         character = self.text[self.at]
         if self.ended:

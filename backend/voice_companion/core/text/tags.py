@@ -117,6 +117,9 @@ class TagFinder(Scanner[Tag]):
         """No word of the reply has been passed on."""
         self._last: Tag | None = None
 
+    def awaited(self) -> re.Pattern[str] | None:
+        return None if self._opening else _TRIGGER
+
     def step(self) -> None:
         if self._opening:
             if not (self._first_word() or (_TRIGGER.match(self.text, self.at) and self._tag())):

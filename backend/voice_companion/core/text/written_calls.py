@@ -38,19 +38,20 @@ _LABELS = Phrases(
 # Within a sentence only these are waited for, since to hold every word would delay the first chunk.
 _VERBS = (
     "get|set|add|save|send|search|create|update|delete|remove|cancel|list|find|fetch|check|play"
-    "|book|order|store|remember|schedule|lookup|web|functions"
+    "|book|order|store|remember|schedule|lookup|web|functions|note|take|write|make|log|open"
 )
-_TOOL_LIKE = re.compile(rf"(?:{_VERBS})(?:[_A-Z]|\.\w)")
-_VERB_STARTS = Phrases(f"{verb}{'.' if verb == 'functions' else '_'}" for verb in _VERBS.split("|"))
+_TOOL_LIKE = re.compile(rf"(?i:{_VERBS})(?:[_A-Z]|\.\w)")
+_VERB_WORDS = Phrases(form(verb) for verb in _VERBS.split("|") for form in (str, str.title))
 _EDGE = f".!?\n\\])}}>{GAP}。！？，：～{HAN}"
 _AT_EDGE = re.compile(rf"(?:^|[{_EDGE}])(?<!\.\.)[ `*(]{{0,2}}\Z")
 _LINE_START = re.compile(rf"(?:^|[\n{GAP}.!?。！？\]]) ?[*(]{{0,2}}\Z")
+_AFTER_SPEECH = re.compile(rf"[.!?。！？][ \n{GAP}]*\Z")
 _INTRODUCED = re.compile(r"[:：]\s*`?\Z")
 _MENTIONED = re.compile(
     r"(?:\w `|\b(?:use|try|call|run|type|write|like|with|as|is|the|or|and) |[用写是] ?`?)\Z", re.I
 )
 _BY_ME = re.compile(r"(?:\bI\b|\b[Ll]et me\b|我)[^.!?。]*\Z")
-_NAME = re.compile(r"[A-Za-z0-9_.:]*")
+_NAME = re.compile(r"[A-Za-z0-9_.:-]*")
 _COMPOUND = re.compile(r"[a-z0-9][_.:][A-Za-z]|[a-z][A-Z]")
 _ARGUMENT = re.compile(r"[\s\w]*", re.ASCII)
 _ARGUMENTS = re.compile(r"[^)\n]*")
@@ -69,6 +70,9 @@ class WrittenCalls(Scanner[Never]):
         super().__init__()
         self._offered, self._trigger = _openings(tuple(names))
         self._depth, self._quote = 0, ""
+
+    def awaited(self) -> re.Pattern[str] | None:
+        return None if self._depth else self._trigger
 
     def step(self) -> None:
         if self._depth:
@@ -108,8 +112,18 @@ class WrittenCalls(Scanner[Never]):
         return start + len(self.run(_LEAD, start, 100))
 
     def _is_key_of_call(self, start: int) -> bool:
-        """As in {"save_note": {…}}."""
-        return self.peek(start) == '"' and bool(self.phrase(_VERB_STARTS, start + 1))
+        """As in {"save_note": {…}}. After speech, so is any object that nothing introduces."""
+        if self.peek(start) != '"':
+            return False
+        follows_speech = _AFTER_SPEECH.search(self.before) is not None
+        key = self.run(_NAME, start + 1, 24).lower()
+        return self._begins_with_verb(start + 1) or (follows_speech and "emo" not in key)
+
+    def _begins_with_verb(self, start: int) -> bool:
+        if not (verb := self.phrase(_VERB_WORDS, start)):
+            return False
+        following = self.peek(start + len(verb))
+        return following == "_" or following.isupper() or verb + following == "functions."
 
     def _labelled(self, start: int) -> int:
         """After "Action:" or the like, where the call's bracket or line ends, or 0."""
@@ -124,14 +138,19 @@ class WrittenCalls(Scanner[Never]):
     def _named(self, start: int) -> int:
         """Where the bracket stands after the name of a tool that is not on offer, or 0."""
         apart = _AT_EDGE.search(self.before) is not None
-        if not (self.peek(start).islower() and (apart or self.phrase(_VERB_STARTS, start))):
+        if not ((apart and self.peek(start).islower()) or self._begins_with_verb(start)):
             return 0
         name = self.run(_NAME, start, 64)
         end = start + len(name)
         if re.match(r"functions\.\w+_", name):
             return self._past_lead(end)
         if "_" in name and name[-1] != "." and among(self.peek(end), " \n"):
-            return end + 1 if self.peek(end + 1) == "{" else 0
+            if self.peek(end + 1) == "{" or (self.text[self.at] == "[" and name[-1] == ":"):
+                return end + 1
+            after = (
+                end + 2 + len(self.run(_ARGUMENT, end + 2, 40)) if self.peek(end + 1) == "(" else 0
+            )
+            return end + 1 if apart and after and self.peek(after) == "=" else 0
         if len(name) < 3 or name[-1] in ".:" or not among(self.peek(end), _OPENERS):
             return 0
         word = self.run(_ARGUMENT, end + 1, 40)
@@ -200,8 +219,9 @@ class WrittenCalls(Scanner[Never]):
 def _openings(names: tuple[str, ...]) -> tuple[Phrases, re.Pattern[str]]:
     offered = Phrases([f"{name}{bracket}" for name in names for bracket in "({"] or ["\0"])
     initials = re.escape("".join({name[0] for name in names}) or "\0")
+    starts = "|".join(sorted((_VERB_WORDS.prefixes | _VERB_WORDS.all) - {""}))
     word = (
-        f"[{initials}]|(?:{_VERBS})[_.]|[a-z]{{1,9}}\\Z"
+        f"[{initials}]|(?:{_VERBS}|{_VERBS.title()})[_.A-Z]|(?:{starts})\\Z"
         f"|(?:(?<![^{_EDGE}`*(])|(?<=[{_EDGE}] ))[a-zATFCU调]"
     )
     return offered, re.compile(rf"[\[<{{]|(?<![A-Za-z0-9_])(?:{word})")
