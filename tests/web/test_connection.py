@@ -32,7 +32,8 @@ async def test_a_reply_cut_by_the_network_resumes_at_the_chunk_not_yet_played(vi
         await expect(user.replies).to_have_text([" ".join(CHUNKS)])
         await user.at_rest()
         await expect(user.trouble).to_be_hidden()
-        assert await user.sounded_s() == pytest.approx(len("".join(CHUNKS)) / 100, abs=0.05)
+        # Opus lets each chunk's tone ring on a little. A chunk played twice would add 0.25 s.
+        assert -0.05 < await user.sounded_s() - len("".join(CHUNKS)) / 100 < 0.15
         assert len(server.chat.requests) == 1
         history = await server.history(await user.conversation())
         assert history == [("user", "Hello"), ("assistant", " ".join(CHUNKS))]

@@ -208,7 +208,8 @@ async def test_refused_playback_offers_a_button_and_then_plays_every_chunk_witho
     server.speech.behave = whole_periods
     reply = "[EMOTION:happy]\nHere is the first one. Here is the next. And here the last."
     server.chat.then(waits(gate := asyncio.Event(), "", reply))
-    user = await visit(server.url)
+    # As PCM, because Opus ends each chunk in silence and does not keep a tone's exact shape.
+    user = await visit(server.url, "delete window.AudioDecoder")
     await user.type("Hello")
     await user.page.evaluate(SUSPEND_UNTIL_A_TAP)
     gate.set()

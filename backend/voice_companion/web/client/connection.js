@@ -1,3 +1,17 @@
+import { chooseCodecs } from "./codecs.js";
+
+/** @import { ClientMessage, Hello, HelloOptions, ServerMessage, State } from "./types.js" */
+/**
+ * @typedef {object} Owner
+ * @property {() => Partial<Hello>} hello The fields that are not the app's to choose.
+ * @property {(event: ServerMessage) => void} event
+ * @property {(frame: ArrayBuffer) => void} audio
+ * @property {() => void} hungUp A socket is gone, for any reason.
+ * @property {() => void} lost It went without being asked to.
+ * @property {() => void} ended No other will follow.
+ * @property {() => void} changed
+ */
+
 const READY_TIMEOUT_MS = 15000;
 const FIRST_RETRY_MS = 300;
 const LAST_RETRY_MS = 8000;
@@ -17,21 +31,27 @@ const PASSING_ERRORS = new Set([
   "unavailable",
 ]);
 
+/** @param {HelloOptions} options */
 export const tokenOf = async ({ token }) => (typeof token === "function" ? token() : token);
 
 /** The socket. It says hello, and dials again for as long as that may help. */
 export class Connection {
+  /** @type {State["connection"]} */
   status = "closed";
+  /** @type {State["fault"]} */
   fault = null;
   #url;
   #options;
   #owner;
+  /** @type {WebSocket | null} */
   #socket = null;
   #attempts = 0;
   #readyAt = Infinity;
-  #timer;
+  #timer = 0;
+  /** @type {AbortController | null} */
   #listeners = null;
 
+  /** @param {string} url @param {HelloOptions} options @param {Owner} owner */
   constructor(url, options, owner) {
     this.#url = url;
     this.#options = options;
@@ -56,7 +76,7 @@ export class Connection {
     this.#end();
   }
 
-  /** Does nothing unless the connection is ready. */
+  /** Does nothing unless the connection is ready. @param {ClientMessage | ArrayBufferView<ArrayBuffer>} message */
   send(message) {
     if (this.status !== "ready" || !this.#socket) return;
     if (this.#socket.bufferedAmount > MAX_UNSENT_BYTES) return this.#lost();
@@ -75,17 +95,19 @@ export class Connection {
     this.#owner.changed();
   }
 
+  /** @param {WebSocket} socket */
   async #greet(socket) {
-    let token;
+    let token, codecs;
     try {
-      token = await tokenOf(this.#options);
+      [token, codecs] = await Promise.all([tokenOf(this.#options), chooseCodecs(this.#options)]);
     } catch (error) {
       reportError(error);
       return socket.close();
     }
-    if (socket === this.#socket) socket.send(JSON.stringify({ ...this.#options, ...this.#owner.hello(), type: "hello", token }));
+    if (socket === this.#socket) socket.send(JSON.stringify({ ...this.#options, ...this.#owner.hello(), ...codecs, type: "hello", token }));
   }
 
+  /** @param {ServerMessage} event */
   #event(event) {
     if (event.type === "ready") {
       clearTimeout(this.#timer);

@@ -3,6 +3,9 @@ import { Listening } from "./listening.js";
 import { INPUT_RATE } from "./microphone.js";
 import { upload } from "./pictures.js";
 import { Playback } from "./playback.js";
+import { ToolCalls } from "./tools.js";
+
+/** @import { Companion as Api, Events, HelloOptions, Options, Regenerate, ServerMessage, State, UserText } from "./types.js" */
 
 export { UploadError } from "./pictures.js";
 export const MAX_IMAGES = 4;
@@ -14,19 +17,28 @@ const HERE = import.meta.url;
 
 const newId = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
 
-/** A conversation with a server: it joins the connection, playback and listening. */
+/** Joins the connection, playback and listening. types.d.ts describes its members. @implements {Api} */
 export class Companion extends EventTarget {
   #url;
+  /** @type {HelloOptions} */
   #options;
+  /** @type {Connection} */
   #connection;
+  /** @type {Playback} */
   #playback;
+  /** @type {Listening} */
   #listening;
-  /** Requests that have no answer yet, by id. Each new socket gets them again. */
+  #calls = new ToolCalls((message) => this.#connection.send(message));
+  /**
+   * Requests that have no answer yet, by id. Each new socket gets them again.
+   * @type {Map<string | undefined, UserText | Regenerate>}
+   */
   #pending = new Map();
   /** Whether the answer to what was last said was stopped before it began. */
   #unwanted = false;
   #announced = "";
 
+  /** @param {Options} options */
   constructor({ url = new URL("../../ws", HERE), ...options } = {}) {
     super();
     this.#url = new URL(url, location.href).href.replace(/^http/, "ws");
@@ -37,7 +49,7 @@ export class Companion extends EventTarget {
       hello: () => ({ input_sample_rate: INPUT_RATE, resumable: true, ...this.#playback.greet(this.#options.audio !== false) }),
       event: (event) => this.#event(event),
       audio: (frame) => this.#playback.audio(frame),
-      hungUp: () => this.#playback.hungUp(),
+      hungUp: () => [this.#playback, this.#listening, this.#calls].forEach((part) => part.hungUp()),
       lost: () => this.#listening.lose(),
       ended: () => {
         this.#playback.end();
@@ -61,15 +73,16 @@ export class Companion extends EventTarget {
     });
   }
 
-  /** Browsers offer worklets, like microphones, only over HTTPS and on localhost. */
   static get canPlay() {
     return "AudioWorkletNode" in globalThis && isSecureContext;
   }
 
+  /** @returns {State} */
   get state() {
     const { status, fault } = this.#connection;
     const { speaker, paused, waiting, playing } = this.#playback;
     const { microphone, mode, talk } = this.#listening;
+    /** @type {State["activity"]} */
     let activity = "idle";
     if (talk === "speaking" || paused) activity = "hearing";
     else if (speaker.sounding) activity = "speaking";
@@ -94,15 +107,17 @@ export class Companion extends EventTarget {
     this.#playback.speaker.muted = muted;
   }
 
-  /** Calls `listener` with each event of a type. Returns a function that stops it. */
+  /** @type {Api["on"]} */
   on(type, listener) {
-    const handler = (event) => listener(event.detail);
+    /** @param {Event} event */
+    const handler = (event) => listener(/** @type {CustomEvent} */ (event).detail);
     this.addEventListener(type, handler);
     return () => this.removeEventListener(type, handler);
   }
 
-  /** Connects, or connects again with some fields of `hello` changed. */
+  /** @type {Api["connect"]} */
   connect(changes = {}) {
+    /** @param {keyof HelloOptions} key */
     const differs = (key) => key in changes && changes[key] !== this.#options[key];
     const another = "conversation_id" in changes && (!changes.conversation_id || differs("conversation_id"));
     if (another || differs("user")) this.#forget();
@@ -110,39 +125,34 @@ export class Companion extends EventTarget {
     this.#connection.open();
   }
 
-  /** Ends the connection and releases the audio devices. `connect` may follow. */
   close() {
     this.#forget();
     this.#connection.close();
     this.#playback.speaker.close();
   }
 
-  /**
-   * Starts a turn, now or once connected. Returns its request id. `images` are ids from `upload`.
-   * A message sent again with its `requestId`, as after a reload, is never stored twice.
-   */
+  /** @type {Api["say"]} */
   say(text, { context, images, requestId } = {}) {
     if ([...text].length > MAX_TEXT_CHARS) throw new RangeError(`text is over ${MAX_TEXT_CHARS} characters`);
     if (images && images.length > MAX_IMAGES) throw new RangeError(`a message holds at most ${MAX_IMAGES} images`);
     return this.#request({ type: "text", text, context, images }, requestId);
   }
 
-  /** Has the last message answered again, in place of its reply. Returns the request id. */
+  /** @type {Api["regenerate"]} */
   regenerate() {
     return this.#request({ type: "regenerate" });
   }
 
-  /** Stores a picture, and resolves to its id for `say`. */
+  /** @type {Api["upload"]} */
   upload(picture) {
     return upload(this.#url, this.#options, picture);
   }
 
-  /** Answers a `tool_call` for a tool that has no `run`, with `{result}` or `{error}`. */
+  /** @type {Api["answer"]} */
   answer(callId, outcome) {
-    this.#connection.send({ ...outcome, type: "tool_result", call_id: callId });
+    this.#calls.answer(callId, outcome);
   }
 
-  /** Stops the reply at once, even before it has begun, and tells the server how much of it was heard. */
   interrupt() {
     this.#playback.interrupt();
     this.#unwanted = this.#asking;
@@ -150,12 +160,11 @@ export class Companion extends EventTarget {
     this.#changed();
   }
 
-  /** Call this in a tap or key press, and audio that comes later may play. */
   unlock() {
     if (this.#options.audio) this.#playback.speaker.unlock();
   }
 
-  /** Opens the microphone. With "push" the utterance lasts until `stopListening`. */
+  /** @type {Api["listen"]} */
   async listen(mode = "auto") {
     if (this.#connection.status === "closed") return false;
     // A change of mode takes a new socket, on which the server could not tell what was heard.
@@ -167,7 +176,7 @@ export class Companion extends EventTarget {
     this.#listening.stop();
   }
 
-  /** What to draw now: the mouth, the chunk being spoken and how much of it, the microphone's level. */
+  /** @type {Api["frame"]} */
   frame() {
     const { mode, microphone } = this.#listening;
     return { ...this.#playback.frame(), input: mode ? microphone.level : 0 };
@@ -182,6 +191,7 @@ export class Companion extends EventTarget {
     if (this.#unwanted) this.#connection.send({ type: "interrupt" });
   }
 
+  /** @param {UserText | Regenerate} fields */
   #request(fields, requestId = newId()) {
     if (this.#pending.size >= MAX_PENDING) throw new RangeError("too many messages are waiting to be sent");
     this.unlock();
@@ -202,8 +212,9 @@ export class Companion extends EventTarget {
     this.#listening.forget();
   }
 
+  /** @param {ServerMessage} event */
   #event(event) {
-    if (!(event.type === "error" && event.fatal)) this.#pending.delete(event.request_id);
+    if ("request_id" in event && !(event.type === "error" && event.fatal)) this.#pending.delete(event.request_id);
     this.#playback.event(event);
     if (event.type === "ready") {
       for (const message of this.#pending.values()) this.#connection.send(message);
@@ -213,19 +224,9 @@ export class Companion extends EventTarget {
     // The turn may have begun before the server was told, or only once the speech was transcribed.
     if (this.#unwanted) this.#playback.interrupt();
     this.#unwanted &&= this.#asking;
+    if (event.type === "tool_call") this.#calls.take(event, this.#options.tools);
     this.#emit(event.type, event);
-    if (event.type === "tool_call") this.#runTool(event);
     this.#playback.advance();
-  }
-
-  async #runTool(call) {
-    const tool = this.#options.tools?.find(({ name }) => name === call.name);
-    if (!tool?.run) return;
-    try {
-      this.answer(call.call_id, { result: await tool.run(call.arguments, call) });
-    } catch (error) {
-      this.answer(call.call_id, { error: error instanceof Error ? error.message : String(error) });
-    }
   }
 
   #changed() {
@@ -236,6 +237,7 @@ export class Companion extends EventTarget {
     this.#emit("state", state);
   }
 
+  /** @template {keyof Events} Type @param {Type} type @param {Events[Type]} detail */
   #emit(type, detail) {
     this.dispatchEvent(new CustomEvent(type, { detail }));
   }

@@ -1,5 +1,12 @@
-import { Microphone } from "./microphone.js";
-import { FRAME_MS } from "./worklets.js";
+import { encoderFor } from "./codecs.js";
+import { SilenceGate } from "./gate.js";
+import { FRAME_MS, Microphone } from "./microphone.js";
+
+/** @import { Connection } from "./connection.js" */
+/** @import { Speaker } from "./speaker.js" */
+/** @import { ListenMode, ServerMessage } from "./types.js" */
+/** @typedef {{ opened(mode: ListenMode): void, lost(): void, changed(): void }} Owner */
+/** @typedef {Float32Array<ArrayBuffer> | "end"} Speech */
 
 const MAX_BACKLOG_FRAMES = 3000 / FRAME_MS;
 // People let go of the button while the last syllable is still in the capture buffers.
@@ -9,30 +16,36 @@ const MICROPHONE_LINGER_MS = 30000;
 
 /** Decides when the microphone is open, and which of its audio goes to the server. */
 export class Listening {
-  /** "auto", "push" or null. */
+  /** @type {ListenMode | null} */
   mode = null;
-  /** Of the user's utterance: "no", "speaking" or "sent". */
+  /** How far the user's utterance has come. @type {"no" | "speaking" | "sent"} */
   talk = "no";
   microphone;
   #speaker;
   #connection;
   #owner;
+  #gate = new SilenceGate();
+  /** @type {ReturnType<typeof encoderFor> | null} */
+  #encoder = null;
+  /** @type {Speech[]} */
   #backlog = [];
-  #tailTimer;
-  #lingerTimer;
+  #tailTimer = 0;
+  #lingerTimer = 0;
 
+  /** @param {Speaker} speaker @param {Connection} connection @param {Owner} owner */
   constructor(speaker, connection, owner) {
     this.#speaker = speaker;
     this.#connection = connection;
     this.#owner = owner;
-    this.microphone = new Microphone(speaker, (pcm) => this.#captured(pcm), () => this.#microphoneChanged());
+    this.microphone = new Microphone(speaker, (samples) => this.#captured(samples), () => this.#microphoneChanged());
   }
 
-  /** Resolves to whether the microphone is open. */
+  /** Resolves to whether the microphone is open. @param {ListenMode} mode */
   async start(mode) {
     if (this.mode && this.mode !== mode) this.stop();
     if (this.#tailTimer) this.#endUtterance();
     clearTimeout(this.#lingerTimer);
+    if (this.mode !== mode) this.#gate = new SilenceGate();
     this.mode = mode;
     const open = await this.microphone.open();
     if (open && this.mode === mode) {
@@ -59,12 +72,21 @@ export class Listening {
     this.#owner.changed();
   }
 
+  /** @param {ServerMessage} event */
   event(event) {
-    if (event.type === "ready") this.#backlog.splice(0).forEach((message) => this.#connection.send(message));
+    if (event.type === "ready") {
+      this.#encoder = encoderFor(event, (frame) => this.#connection.send(frame));
+      for (const speech of this.#backlog.splice(0)) this.#send(speech);
+    }
     if (event.type === "speech_started" && this.mode === "auto") this.talk = "speaking";
     const refused = event.type === "error" && !event.fatal && event.turn == null && event.code !== "cannot_resume";
     const over = (event.type === "transcript" && event.final) || event.type === "resume" || refused;
     if (over && this.mode !== "push") this.talk = "no";
+  }
+
+  hungUp() {
+    this.#encoder?.close();
+    this.#encoder = null;
   }
 
   forget() {
@@ -88,22 +110,27 @@ export class Listening {
     this.#owner.changed();
   }
 
-  #captured(pcm) {
-    if (this.mode === "auto" || (this.talk === "speaking" && (this.mode || this.#tailTimer))) this.#send(pcm);
+  /** @param {Float32Array<ArrayBuffer>} samples */
+  #captured(samples) {
+    const speaking = this.talk === "speaking";
+    if (this.mode === "auto") for (const frame of this.#gate.feed(samples, speaking)) this.#send(frame);
+    else if (speaking && (this.mode || this.#tailTimer)) this.#send(samples);
   }
 
   #endUtterance() {
     clearTimeout(this.#tailTimer);
-    this.#tailTimer = undefined;
+    this.#tailTimer = 0;
     if (this.talk === "speaking") this.talk = "sent";
-    this.#send({ type: "audio_end" });
+    this.#send("end");
     this.#owner.changed();
   }
 
-  #send(message) {
-    const { status } = this.#connection;
-    if (status === "ready") this.#connection.send(message);
-    else if (status === "connecting" && this.#backlog.length < MAX_BACKLOG_FRAMES) this.#backlog.push(message);
-    else this.lose();
+  /** @param {Speech} speech */
+  #send(speech) {
+    if (!this.#encoder) {
+      if (this.#connection.status === "connecting" && this.#backlog.length < MAX_BACKLOG_FRAMES) this.#backlog.push(speech);
+      else this.lose();
+    } else if (speech === "end") this.#encoder.flush(() => this.#connection.send({ type: "audio_end" }));
+    else this.#encoder.feed(speech);
   }
 }

@@ -1,61 +1,80 @@
 import { Resampler } from "./resampler.js";
-import { FRAME_MS } from "./worklets.js";
+import { audioSession } from "./speaker.js";
+
+/** @import { Speaker } from "./speaker.js" */
+/** @import { State } from "./types.js" */
 
 export const INPUT_RATE = 16000;
+export const FRAME_MS = 40;
 
-// Each frame wakes the server, so a quiet room goes out in longer ones. A sound goes out at once.
-const QUIET_FRAME_MS = 4 * FRAME_MS;
-const QUIET_AFTER_MS = 2000;
-const QUIET_LEVEL = 0.01;
-const MICROPHONE_FAULTS = { NotAllowedError: "denied", SecurityError: "denied", NotFoundError: "missing" };
+/** @type {Record<string, State["microphone"] | undefined>} */
+const FAULTS = { NotAllowedError: "denied", SecurityError: "denied", NotFoundError: "missing" };
+// A browser that doesn't know "all" reads it as true.
+const WISHES = { echoCancellation: "all", noiseSuppression: true, autoGainControl: true, channelCount: 1 };
 
-/** Captures at the device's rate, and hands on 16 kHz frames. */
+/** Captures at the device's rate, and hands on frames of `FRAME_MS` at `INPUT_RATE`. */
 export class Microphone {
+  /** @type {State["microphone"]} */
   status = "off";
   level = 0;
   cancelsAllEcho = false;
   #speaker;
   #onFrame;
   #changed;
-  #opening = null;
+  #opening = Promise.resolve();
+  #closings = 0;
+  /** @type {(() => void) | null} */
   #stop = null;
-  #quietMs = 0;
-  #gathered = [];
 
+  /**
+   * @param {Speaker} speaker
+   * @param {(samples: Float32Array<ArrayBuffer>) => void} onFrame
+   * @param {() => void} changed
+   */
   constructor(speaker, onFrame, changed) {
-    [this.#speaker, this.#onFrame, this.#changed] = [speaker, onFrame, changed];
+    this.#speaker = speaker;
+    this.#onFrame = onFrame;
+    this.#changed = changed;
   }
 
   /** Resolves to whether it is open. */
   async open() {
     if (!navigator.mediaDevices) this.close("insecure");
-    else if (this.status !== "on") await (this.#opening ??= this.#open().finally(() => (this.#opening = null)));
+    else if (!["on", "asking"].includes(this.status)) this.#opening = this.#open();
+    await this.#opening;
     return this.status === "on";
   }
 
+  /** @param {State["microphone"]} status */
   close(status = "off") {
     this.#stop?.();
     this.#stop = null;
-    this.level = this.#quietMs = this.#gathered.length = 0;
-    if (navigator.audioSession?.type === "play-and-record") navigator.audioSession.type = "playback";
+    this.#closings++;
+    this.level = 0;
+    if (audioSession?.type === "play-and-record") audioSession.type = "playback";
     this.#set(status);
   }
 
   async #open() {
-    this.#speaker.unlock();
+    const { context, player } = this.#speaker.unlock();
+    const closings = this.#closings;
+    const abandoned = () => this.#closings !== closings;
     this.#set("asking");
-    if (navigator.audioSession) navigator.audioSession.type = "play-and-record";
+    if (audioSession) audioSession.type = "play-and-record";
     try {
-      // A browser that doesn't know "all" reads it as true.
-      const audio = { echoCancellation: "all", noiseSuppression: true, autoGainControl: true, channelCount: 1 };
-      const stream = await navigator.mediaDevices.getUserMedia({ audio });
+      const stream = await navigator.mediaDevices.getUserMedia({ audio: WISHES });
       const [track] = stream.getAudioTracks();
+      if (abandoned()) return track.stop();
       this.#stop = () => track.stop();
-      await this.#speaker.loaded;
-      const { context } = this.#speaker;
+      await player;
+      if (abandoned()) return;
       const source = context.createMediaStreamSource(stream);
-      const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
-      const capture = new AudioWorkletNode(context, "companion-capture", mono);
+      const capture = new AudioWorkletNode(context, "companion-capture", {
+        numberOfOutputs: 0,
+        channelCount: 1,
+        channelCountMode: "explicit",
+        processorOptions: { frameMs: FRAME_MS },
+      });
       const resampler = new Resampler(context.sampleRate, INPUT_RATE);
       capture.port.onmessage = ({ data }) => this.#frame(resampler.push(data));
       source.connect(capture);
@@ -66,21 +85,20 @@ export class Microphone {
         capture.port.onmessage = null;
         capture.port.postMessage("stop");
       };
-      this.cancelsAllEcho = track.getSettings().echoCancellation === "all";
+      this.cancelsAllEcho = String(track.getSettings().echoCancellation) === "all";
       this.#set("on");
     } catch (error) {
-      this.close(MICROPHONE_FAULTS[error.name] ?? "failed");
+      if (!abandoned()) this.close(FAULTS[/** @type {Error} */ (error).name] ?? "failed");
     }
   }
 
+  /** @param {Float32Array<ArrayBuffer>} samples */
   #frame(samples) {
     this.level = Math.hypot(...samples) / Math.sqrt(samples.length);
-    this.#quietMs = this.level < QUIET_LEVEL ? this.#quietMs + FRAME_MS : 0;
-    this.#gathered.push(...samples);
-    if (this.#quietMs > QUIET_AFTER_MS && this.#quietMs % QUIET_FRAME_MS) return;
-    this.#onFrame(Int16Array.from(this.#gathered.splice(0), (sample) => Math.max(-1, Math.min(1, sample)) * 32767));
+    this.#onFrame(samples);
   }
 
+  /** @param {State["microphone"]} status */
   #set(status) {
     this.status = status;
     this.#changed();

@@ -1,18 +1,26 @@
 import { tokenOf } from "./connection.js";
 
+/** @import { HelloOptions } from "./types.js" */
+
 const UPLOAD_TIMEOUT_MS = 120000;
 
-/** The server would not take a picture. `code` is one of the protocol's error codes. */
 export class UploadError extends Error {
   name = "UploadError";
 
+  /** @param {string} code @param {string} message */
   constructor(code, message) {
     super(message);
     this.code = code;
   }
 }
 
-/** Stores a picture on the server whose socket is at `socketUrl`, and resolves to its id. */
+/**
+ * Stores a picture on the server whose socket is at `socketUrl`, and resolves to its id.
+ * @param {string} socketUrl
+ * @param {HelloOptions} options
+ * @param {Blob} picture
+ * @returns {Promise<string>}
+ */
 export async function upload(socketUrl, options, picture) {
   const url = new URL("v1/images", socketUrl.replace(/^ws/, "http"));
   const token = await tokenOf(options);

@@ -1,5 +1,9 @@
+import { decoderFor } from "./codecs.js";
 import { Reply } from "./reply.js";
 import { Speaker } from "./speaker.js";
+
+/** @import { ClientMessage, Frame, Ready, Sentence, ServerMessage } from "./types.js" */
+/** @typedef {{ send(message: ClientMessage): void, began(sentence: Sentence): void, changed(): void }} Owner */
 
 const PROGRESS_MS = 250;
 const HEADER_BYTES = 8;
@@ -11,15 +15,21 @@ export class Playback {
   /** Held by the server, because someone may be speaking. */
   paused = false;
   #owner;
-  #rate = 0;
+  /** @type {Ready | null} */
+  #server = null;
   #voiced = true;
-  /** The latest reply, and the one whose audio is queued, which may be an earlier one. */
+  /** The latest reply. @type {Reply | null} */
   #reply = null;
+  /** The reply whose audio is queued, which may be an earlier one. @type {Reply | null} */
   #audible = null;
-  /** A reply that was stopped here. Each new socket is told, until the server has cut it. */
+  /** @type {ReturnType<typeof decoderFor> | null} */
+  #decoder = null;
+  /** A reply that was stopped here. Each new socket is told, until the server has cut it. @type {Reply | null} */
   #cut = null;
+  /** @type {{ at: number, sounding: boolean | null }} */
   #reported = { at: 0, sounding: null };
 
+  /** @param {Owner} owner */
   constructor(owner) {
     this.#owner = owner;
   }
@@ -28,12 +38,13 @@ export class Playback {
     return this.#audible?.turn ?? null;
   }
 
-  /** Whether more of a reply is to come. */
+  /** Whether more of a reply is to come, from the server or out of the decoder. */
   get waiting() {
+    if (this.#audible && !this.speaker.blocked) return true;
     return Boolean(this.#reply && !this.#reply.done && !this.#reply.stopped);
   }
 
-  /** Gets ready for a new socket, and returns what `hello` must say. */
+  /** Gets ready for a new socket, and returns what `hello` must say. @param {boolean} voiced */
   greet(voiced) {
     this.#voiced = voiced;
     const reply = this.#reply;
@@ -68,6 +79,7 @@ export class Playback {
     }
   }
 
+  /** @returns {Omit<Frame, "input">} */
   frame() {
     const { sounding, level, delayMs } = this.speaker;
     const { mouth, caption = null } = this.#audible?.at(Math.max(0, this.#audible.playedMs - delayMs)) ?? {};
@@ -75,8 +87,9 @@ export class Playback {
     return { mouth: mouth ?? { shape: "aa", open: Math.min(1, level * 5) }, caption };
   }
 
+  /** @param {ServerMessage} event */
   event(event) {
-    const { turn } = event;
+    const turn = ("turn" in event ? event.turn : null) ?? -1;
     if (TURN_OPENERS.has(event.type) && turn > (this.#reply?.turn ?? -1)) this.#reply = new Reply(turn, this.#voiced);
     const reply = [this.#reply, this.#audible].find((known) => known && known.turn === turn);
     switch (event.type) {
@@ -115,19 +128,19 @@ export class Playback {
     }
   }
 
+  /** @param {ArrayBuffer} frame */
   audio(frame) {
     const header = new DataView(frame);
     const reply = this.#reply;
-    if (reply?.turn !== header.getUint32(0, true) || reply.stopped) return;
+    if (!this.#server || reply?.turn !== header.getUint32(0, true) || reply.stopped) return;
     if (reply !== this.#audible) {
       const { paused } = this;
       this.#silence();
       this.#audible = reply;
       this.#hold(paused);
     }
-    const pcm = new Int16Array(frame, HEADER_BYTES);
-    reply.addAudio(header.getUint32(4, true), (pcm.length * 1000) / this.#rate);
-    this.speaker.push(pcm, this.#rate);
+    this.#decoder ??= decoderFor(this.#server, (samples, rate) => this.speaker.push(samples, rate));
+    reply.addAudio(header.getUint32(4, true), this.#decoder.feed(frame.slice(HEADER_BYTES)));
     this.advance();
   }
 
@@ -135,7 +148,8 @@ export class Playback {
   advance() {
     const audible = this.#audible;
     if (audible) {
-      const { sounding, drained, playedMs } = this.speaker;
+      const { sounding, playedMs } = this.speaker;
+      const drained = this.speaker.drained && !this.#decoder?.busy;
       const ended = audible.done && drained;
       audible.playedMs = drained ? audible.receivedMs : playedMs;
       const due = sounding !== this.#reported.sounding || performance.now() - this.#reported.at >= PROGRESS_MS;
@@ -149,29 +163,34 @@ export class Playback {
     this.#owner.changed();
   }
 
+  /** @param {Ready} event */
   #ready(event) {
-    this.#rate = event.sample_rate;
+    this.#server = event;
     // Turn numbers start again if the conversation was deleted meanwhile.
     if (!this.#reply?.resuming) this.#reply = null;
     if (this.#cut) this.#sendProgress("interrupt", this.#cut);
   }
 
+  /** @param {Reply} reply @param {number} index */
   #resumed(reply, index) {
     if (reply === this.#audible) this.#silence();
     reply.restart(index);
     [reply.resuming, reply.live, reply.voiced] = [null, true, this.#voiced];
   }
 
+  /** @param {"played" | "interrupt"} type @param {Reply} reply */
   #sendProgress(type, reply) {
     // A resumed reply's clock starts again.
     this.#owner.send({ type, turn: reply.turn, played_ms: reply.resuming ? 0 : Math.ceil(reply.playedMs) });
   }
 
+  /** @param {boolean} paused */
   #hold(paused) {
     this.paused = paused;
     this.speaker.pause(paused);
   }
 
+  /** @param {Reply} reply */
   #stop(reply) {
     reply.stopped = true;
     if (reply === this.#audible || !this.#audible) this.#silence();
@@ -179,6 +198,8 @@ export class Playback {
 
   #silence() {
     [this.#audible, this.paused, this.#reported.sounding] = [null, false, null];
+    this.#decoder?.close();
+    this.#decoder = null;
     this.speaker.reset();
   }
 }

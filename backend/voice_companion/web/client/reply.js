@@ -1,3 +1,6 @@
+/** @import { ResumePoint, Sentence, Timing } from "./types.js" */
+/** @typedef {{ index: number, sentence: Sentence | null, timing: Timing | null, startMs: number | null, endMs: number | null, begun: boolean }} Chunk */
+
 /** One turn's chunks, placed on its audio clock. */
 export class Reply {
   done = false;
@@ -5,27 +8,33 @@ export class Reply {
   stopped = false;
   /** Whether the server at the other end of this socket knows the turn. */
   live = true;
+  /** @type {ResumePoint | null} */
   resuming = null;
   firstIndex = 0;
+  /** @type {Chunk[]} */
   chunks = [];
   receivedMs = 0;
   playedMs = 0;
 
+  /** @param {number} turn @param {boolean} voiced Whether the server was asked for audio. */
   constructor(turn, voiced) {
     this.turn = turn;
     this.voiced = voiced;
   }
 
+  /** @param {number} index */
   restart(index) {
     Object.assign(this, { firstIndex: index, chunks: [], receivedMs: 0, playedMs: 0 });
   }
 
+  /** @param {number} index */
   chunk(index) {
     let chunk = this.chunks.findLast((known) => known.index === index);
     if (!chunk) this.chunks.push((chunk = { index, sentence: null, startMs: null, endMs: null, timing: null, begun: false }));
     return chunk;
   }
 
+  /** @param {number} index @param {number} ms */
   addAudio(index, ms) {
     const chunk = this.chunk(index);
     chunk.startMs ??= this.receivedMs;
@@ -53,7 +62,7 @@ export class Reply {
     return begun;
   }
 
-  /** The chunk at a time on the audio clock, with its mouth shape and how much of its text is said. */
+  /** The chunk at a time on the audio clock, with its mouth shape and how much of its text is said. @param {number} ms */
   at(ms) {
     const chunk = this.chunks.findLast(({ startMs }) => startMs !== null && startMs <= ms);
     if (!chunk) return { mouth: undefined, caption: null };
@@ -68,6 +77,7 @@ export class Reply {
     return { mouth, caption: { turn: this.turn, index: chunk.index, text, spoken } };
   }
 
+  /** @param {Chunk} chunk */
   #reached({ index, startMs }) {
     if (!this.voiced) return true;
     if (startMs !== null) return this.playedMs > startMs;

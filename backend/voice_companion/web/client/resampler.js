@@ -8,10 +8,13 @@ export class Resampler {
   #held;
   #at = 0;
 
+  /** @param {number} from @param {number} to */
   constructor(from, to) {
     const cutoff = 0.92 * Math.min(1, to / from);
     const half = Math.ceil(12 / cutoff);
-    [this.#from, this.#to, this.#taps] = [from, to, 2 * half];
+    this.#from = from;
+    this.#to = to;
+    this.#taps = 2 * half;
     this.#held = new Float32Array(this.#taps - 1);
     this.#kernels = Array.from({ length: Resampler.#PHASES }, (_, phase) =>
       Float32Array.from({ length: this.#taps }, (_, tap) => {
@@ -22,6 +25,7 @@ export class Resampler {
     );
   }
 
+  /** @param {Float32Array} samples */
   push(samples) {
     const input = new Float32Array(this.#held.length + samples.length);
     input.set(this.#held);

@@ -1,40 +1,48 @@
+import { Loopback } from "./loopback.js";
 import { Resampler } from "./resampler.js";
 import { WORKLETS } from "./worklets.js";
 
+/** @import { State } from "./types.js" */
+/** @typedef {{ context: AudioContext, volume: GainNode, player: Promise<AudioWorkletNode | null>, listeners: AbortController }} Device */
+
 const BLOCKED_AFTER_MS = 400;
 const LOOPBACK_DELAY_MS = 70;
-const LOOPBACK_TIMEOUT_MS = 4000;
+
+/** Safari's: it says whether the page plays, or records too. @type {{ type: string } | undefined} */
+export const audioSession = Reflect.get(globalThis.navigator ?? {}, "audioSession");
 
 /** The audio context, and gapless playback of one reply (a "take") at a time. */
 export class Speaker {
-  context = null;
-  loaded = null;
+  /** @type {State["route"]} */
   route = "direct";
   blocked = false;
   sounding = false;
   level = 0;
   #changed;
-  #volume;
+  /** @type {Device | null} */
+  #device = null;
+  /** @type {Loopback | null} */
+  #loopback = null;
+  /** @type {Resampler | null} */
+  #resampler = null;
   #muted = false;
-  #resampler;
   #take = 0;
   #queued = 0;
   #played = 0;
-  #blockedTimer;
-  #loopback = null;
-  #listeners = new AbortController();
+  #blockedTimer = 0;
 
+  /** @param {() => void} changed */
   constructor(changed) {
     this.#changed = changed;
   }
 
   get playedMs() {
-    return this.#played && (this.#played * 1000) / this.context.sampleRate;
+    return this.#device ? (this.#played * 1000) / this.#device.context.sampleRate : 0;
   }
 
   /** How far the sound in the room lags behind `playedMs`. */
   get delayMs() {
-    return (this.context?.outputLatency || 0) * 1000 + (this.route === "loopback" ? LOOPBACK_DELAY_MS : 0);
+    return (this.#device?.context.outputLatency || 0) * 1000 + (this.route === "loopback" ? LOOPBACK_DELAY_MS : 0);
   }
 
   get drained() {
@@ -47,14 +55,16 @@ export class Speaker {
 
   set muted(muted) {
     this.#muted = muted;
-    this.#volume?.gain.setTargetAtTime(muted ? 0 : 1, this.context.currentTime, 0.01);
+    this.#device?.volume.gain.setTargetAtTime(muted ? 0 : 1, this.#device.context.currentTime, 0.01);
   }
 
+  /** Opens the device, if need be, and returns it. */
   unlock() {
-    if (!this.context) this.#open();
+    const device = (this.#device ??= this.#open());
     // A refusal leaves the context suspended, which `blocked` reports.
-    if (this.context.state !== "running") this.context.resume().catch(() => {});
-    this.#loopback?.element.play().catch(() => {});
+    if (device.context.state !== "running") device.context.resume().catch(() => {});
+    this.#loopback?.unlock();
+    return device;
   }
 
   /** Drops what is queued, and starts the clock again at zero. */
@@ -66,96 +76,74 @@ export class Speaker {
     this.pause(false);
   }
 
-  push(pcm, rate) {
+  /** @param {Float32Array} audio @param {number} rate */
+  push(audio, rate) {
     if (!this.#resampler) {
-      this.unlock();
-      this.#resampler = new Resampler(rate, this.context.sampleRate);
+      this.#resampler = new Resampler(rate, this.unlock().context.sampleRate);
       this.#watch();
     }
-    const samples = this.#resampler.push(new Float32Array(pcm).map((sample) => sample / 32768));
+    const samples = this.#resampler.push(audio);
     this.#queued += samples.length;
     if (samples.length) this.#post(samples, [samples.buffer]);
   }
 
+  /** @param {boolean} paused */
   pause(paused) {
     this.#post({ paused });
   }
 
-  /** Plays through a WebRTC call to this same page: the one output that every echo canceller hears. */
-  async startLoopback() {
-    if (this.#loopback || !globalThis.RTCPeerConnection) return;
-    const [near, far, element] = [new RTCPeerConnection(), new RTCPeerConnection(), new Audio()];
-    const loopback = (this.#loopback = { near, far, element });
-    const sink = this.context.createMediaStreamDestination();
-    const giveUp = () => this.#loopback === loopback && this.stopLoopback();
-    const deadline = setTimeout(giveUp, LOOPBACK_TIMEOUT_MS);
-    near.onicecandidate = ({ candidate }) => candidate && far.addIceCandidate(candidate).catch(giveUp);
-    far.onicecandidate = ({ candidate }) => candidate && near.addIceCandidate(candidate).catch(giveUp);
-    far.ontrack = ({ streams }) => (element.srcObject = streams[0]);
-    far.onconnectionstatechange = () => {
-      if (["disconnected", "failed"].includes(far.connectionState)) giveUp();
-      if (far.connectionState !== "connected") return;
-      element.play().then(() => {
-        clearTimeout(deadline);
-        if (this.#loopback === loopback) this.#routeTo(sink, "loopback");
-      }, giveUp);
-    };
-    try {
-      near.addTrack(sink.stream.getAudioTracks()[0], sink.stream);
-      await near.setLocalDescription();
-      await far.setRemoteDescription(near.localDescription);
-      await far.setLocalDescription();
-      await near.setRemoteDescription(far.localDescription);
-    } catch {
-      giveUp();
-    }
+  startLoopback() {
+    if (!this.#device || !globalThis.RTCPeerConnection) return;
+    this.#loopback ??= new Loopback(this.#device.context, (input) => this.#routeTo(input), () => this.stopLoopback());
   }
 
   stopLoopback() {
     if (!this.#loopback) return;
-    const { near, far, element } = this.#loopback;
-    this.#loopback = element.srcObject = null;
-    near.close();
-    far.close();
-    this.#routeTo(this.context.destination, "direct");
+    this.#loopback.close();
+    this.#loopback = null;
+    this.#routeTo(null);
   }
 
   /** Releases the device. `unlock` opens it again. */
   close() {
     this.stopLoopback();
-    this.#listeners.abort();
-    this.context?.close();
-    this.context = this.loaded = this.#volume = null;
+    this.#device?.listeners.abort();
+    this.#device?.context.close();
+    this.#device = null;
   }
 
+  /** @returns {Device} */
   #open() {
-    const context = (this.context = new AudioContext());
-    this.#listeners = new AbortController();
-    this.context.onstatechange = () => this.#watch();
-    this.#volume = new GainNode(this.context, { gain: this.#muted ? 0 : 1 });
-    this.#volume.connect(this.context.destination);
+    const [context, listeners] = [new AudioContext(), new AbortController()];
+    context.onstatechange = () => this.#watch();
+    const volume = new GainNode(context, { gain: this.#muted ? 0 : 1 });
+    volume.connect(context.destination);
     const url = URL.createObjectURL(new Blob([WORKLETS], { type: "text/javascript" }));
-    this.loaded = this.context.audioWorklet.addModule(url).then(() => {
+    const take = this.#take;
+    const player = context.audioWorklet.addModule(url).then(() => {
       URL.revokeObjectURL(url);
-      if (context !== this.context) return null;
-      const player = new AudioWorkletNode(context, "companion-player", { outputChannelCount: [1] });
-      player.port.onmessage = ({ data }) => this.#progress(data);
-      player.connect(this.#volume);
-      return player;
+      if (listeners.signal.aborted) return null;
+      const node = new AudioWorkletNode(context, "companion-player", { outputChannelCount: [1] });
+      node.port.onmessage = ({ data }) => this.#progress(data);
+      node.port.postMessage({ take });
+      node.connect(volume);
+      return node;
     });
-    this.#post({ take: this.#take });
     // A call or a locked screen suspends the context on phones, and only a gesture wakes it.
     for (const gesture of ["click", "touchend", "keydown"]) {
-      addEventListener(gesture, () => this.unlock(), { capture: true, signal: this.#listeners.signal });
+      addEventListener(gesture, () => this.unlock(), { capture: true, signal: listeners.signal });
     }
     // Unlike the default session, this one plays while an iPhone's silent switch is on.
-    if (navigator.audioSession?.type === "auto") navigator.audioSession.type = "playback";
+    if (audioSession?.type === "auto") audioSession.type = "playback";
+    return { context, volume, player, listeners };
   }
 
+  /** @param {object} message @param {Transferable[]} transfer */
   #post(message, transfer = []) {
-    this.loaded?.then((player) => player?.port.postMessage(message, transfer));
+    this.#device?.player.then((node) => node?.port.postMessage(message, transfer));
   }
 
+  /** @param {{ take: number, played: number, sounding: boolean, level: number }} report */
   #progress({ take, played, sounding, level }) {
     if (take !== this.#take) return;
     [this.#played, this.sounding, this.level] = [played, sounding, sounding ? level : 0];
@@ -163,18 +151,20 @@ export class Speaker {
   }
 
   #watch() {
+    const running = () => this.#device?.context.state === "running";
     const check = () => {
-      this.blocked = this.context?.state !== "running" && !this.drained;
+      this.blocked = !running() && !this.drained;
       this.#changed();
     };
     clearTimeout(this.#blockedTimer);
-    this.#blockedTimer = setTimeout(check, this.context?.state === "running" ? 0 : BLOCKED_AFTER_MS);
+    this.#blockedTimer = setTimeout(check, running() ? 0 : BLOCKED_AFTER_MS);
   }
 
-  #routeTo(node, route) {
-    this.#volume.disconnect();
-    this.#volume.connect(node);
-    this.route = route;
+  /** @param {AudioNode | null} loopback */
+  #routeTo(loopback) {
+    this.#device?.volume.disconnect();
+    this.#device?.volume.connect(loopback ?? this.#device.context.destination);
+    this.route = loopback ? "loopback" : "direct";
     this.#changed();
   }
 }

@@ -1,7 +1,5 @@
 // What runs on the audio thread. It is text, so that a bundler or another origin has no file to lose.
 
-export const FRAME_MS = 40;
-
 export const WORKLETS = `
 registerProcessor("companion-player", class extends AudioWorkletProcessor {
   queue = []; offset = 0; take = 0; played = 0; paused = false;
@@ -45,10 +43,11 @@ registerProcessor("companion-player", class extends AudioWorkletProcessor {
 });
 
 registerProcessor("companion-capture", class extends AudioWorkletProcessor {
-  frame = new Float32Array(Math.round(sampleRate * ${FRAME_MS} / 1000)); filled = 0; open = true;
+  filled = 0; open = true;
 
-  constructor() {
+  constructor({ processorOptions }) {
     super();
+    this.frame = new Float32Array(Math.round(sampleRate * processorOptions.frameMs / 1000));
     this.port.onmessage = () => { this.open = false; };
   }
 
