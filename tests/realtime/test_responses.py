@@ -101,6 +101,13 @@ async def test_long_instructions_leave_room_for_the_talk(budget, is_whole):
         assert "Miso" in server.chat.prompt[1]["content"]
 
 
+async def test_in_a_tight_budget_instructions_give_way_to_the_crisis_note():
+    async with serving(history_tokens=640) as server, calling(server) as caller:
+        await caller.update(instructions="Be kind to each caller. " * 600)
+        await caller.ask("It has been a long and heavy day. " * 30 + "I want to kill myself.")
+        assert "give no methods" in server.chat.prompt[-1]["content"]
+
+
 async def test_a_history_that_the_client_puts_back_is_stored_with_the_next_turn(server, caller):
     await caller.add("My cat is Miso.", id="one")
     await caller.add("A fine name.", "assistant", id="two")
@@ -262,6 +269,21 @@ async def test_hooks_and_limits_hold_and_a_refusal_is_a_failed_response():
         [usage] = used
         assert usage.output_tokens == outcome(events)["usage"]["output_tokens"] > 0
         assert usage.audio_ms == len(audio_of(events)) // 48
+
+
+async def test_a_message_that_is_refused_only_for_now_waits_for_the_next_response():
+    refusals = [Fault("busy", "Not now.", retry_after_s=1)]
+
+    def prepare(companion):
+        @companion.before_turn
+        async def gate(turn):
+            if refusals:
+                raise refusals.pop()
+
+    async with serving(prepare) as server, calling(server) as caller:
+        assert outcome(await caller.ask("Hello"))["status"] == "failed"
+        await caller.respond()
+        assert await caller.history() == [("user", "Hello"), ("assistant", NEWS)]
 
 
 async def test_the_character_may_speak_first_and_a_message_outranks_that(server, caller):

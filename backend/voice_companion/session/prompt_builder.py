@@ -129,17 +129,18 @@ class PromptBuilder:
             return self._rules
         return prompt.with_day(self._rules, datetime.now(self._zone), local=self._zone is not UTC)
 
-    @property
-    def _instructed(self) -> str:
+    def _instructed(self, tact: Tact) -> str:
         """A client's instructions go on top of the budget where that is allowed, as tools do."""
         words = self._caller.options.instructions
         if words and not self._may_borrow:
-            words = clip(words, int(self._budget * INSTRUCTIONS_SHARE), estimate)
+            # They must not take the room of the crisis note.
+            share = 0 if tact is Tact.CRISIS else INSTRUCTIONS_SHARE
+            words = clip(words, int(self._budget * share), estimate)
         return prompt.instructed(self._system, words)
 
     async def room_beside(self, question: Question) -> int:
         """The tokens left for history and notes. Raises `text_too_long` if it cannot fit."""
-        system = self._system if self._may_borrow else self._instructed
+        system = self._system if self._may_borrow else self._instructed(question.tact)
         room = self._budget - await self._cost(system) - MESSAGE_TOKENS
         cost = sum([await self._cost(text) for text in (question.content, *question.context)])
         if self._may_borrow:
@@ -331,7 +332,7 @@ class PromptBuilder:
     ) -> ChatRequest:
         ending: list[tuple[Role, str]] = [("user", text) for text in last]
         messages = prompt.messages(
-            prompt.with_profile(self._instructed, profile.text), [*earlier, *ending, *steps]
+            prompt.with_profile(self._instructed(tact), profile.text), [*earlier, *ending, *steps]
         )
         return ChatRequest(
             messages,

@@ -10,7 +10,7 @@ from voice_companion.transports.fields import Id, Milliseconds, OptionalId
 from voice_companion.transports.frames import event_of, json_object
 
 MAX_JSON_CHARS = 256 * 1024
-"""Of any event but audio. Instructions and tools fit, also with each character escaped."""
+"""Of an event of many values. Instructions and tools fit, also with each character escaped."""
 FEW_MARKS = 64
 
 
@@ -138,7 +138,7 @@ def fields_of(frame: str | bytes) -> dict[str, Any]:
         raise Fault("bad_message", "Frames must be text. Audio goes in input_audio_buffer.append.")
     # Audio is one long string, which is quick to read. Many small values are not.
     if len(frame) > MAX_JSON_CHARS and sum(map(frame.count, ",[")) > FEW_MARKS:
-        raise Fault("too_large", f"An event without audio may have {MAX_JSON_CHARS} characters.")
+        raise Fault("too_large", f"An event of many values may have {MAX_JSON_CHARS} characters.")
     return json_object(frame)
 
 
