@@ -10,6 +10,7 @@ from COMPANION_TTS_VOICES_DIR if that is set, and COMPANION_TTS_VOICE picks anot
 
 import argparse
 import asyncio
+import importlib
 import random
 import re
 import time
@@ -128,4 +129,6 @@ async def main():
 
 if __name__ == "__main__":
     switch_off_telemetry()
+    # On a busy machine, Whisper small misses the deadline that a conversation would set.
+    importlib.import_module("voice_companion.engines.stt.whisper").DEADLINE_S = 300
     asyncio.run(main())

@@ -1,33 +1,34 @@
-"""Brings any local English voice, and any line, to one easy pace."""
+"""How long a line of English should last, so that any local voice keeps one easy pace."""
 
 from dataclasses import dataclass
 
-WORDS_A_MINUTE = 165
+WORD_S = 60 / 163
 PASSAGE = (
     "I was hoping that you would tell me how the interview went this morning, because you"
     " seemed a little nervous about it when we talked last week."
 )
-LEEWAY = 0.04
-"""A line whose words are this much shorter or longer than the passage's is left as it is."""
-MOST_SLOWED, MOST_HURRIED = 1.25, 0.9
-PRIOR_WORDS = 2
-"""A line is judged as if it had this many ordinary words more: one word says little of pace."""
-_WORDS = len(PASSAGE.split())
+"""Its words are of ordinary length."""
+LEEWAY = 1.05
+"""By this much, a line's pace may follow the length of its words."""
+MOST_SLOWED, MOST_HURRIED = 1.25, 0.85
+"""Of the usual time for each sound. Beyond these, clear speech matters more than its pace."""
+
+
+def seconds_for(text: str, share: float) -> float:
+    """`share` is the number of the text's phonemes over that of the passage's."""
+    by_sounds, by_words = share * len(PASSAGE.split()) * WORD_S, len(text.split()) * WORD_S
+    seconds = min(max(by_sounds, by_words / LEEWAY), by_words * LEEWAY)
+    return min(max(seconds, MOST_HURRIED * by_sounds), MOST_SLOWED * by_sounds)
 
 
 @dataclass(frozen=True, slots=True)
 class Tempo:
-    """How long a voice takes over `PASSAGE`, which has this many phonemes."""
+    """How long a voice takes over the passage, which has this many phonemes."""
 
     phonemes: int
     seconds: float
-    fixed_s: float = 0.0
-    """The part that no scale changes, because the model rounds each sound up to whole frames."""
 
-    def scale(self, text: str, phonemes: int, slowness: float) -> float:
-        """The model's length scale for a line that should last `slowness` times the usual."""
-        each = self.phonemes / _WORDS
-        brevity = each * (len(text.split()) + PRIOR_WORDS) / (phonemes + each * PRIOR_WORDS)
-        evened = brevity - min(max(brevity - 1, -LEEWAY), LEEWAY)
-        seconds = 60 * _WORDS / WORDS_A_MINUTE * min(max(evened, MOST_HURRIED), MOST_SLOWED)
-        return max((seconds * slowness - self.fixed_s) / (self.seconds - self.fixed_s), 0.2)
+    def scale(self, text: str, phonemes: int) -> float:
+        """By how much to lengthen the voice's own sounds."""
+        share = max(phonemes, 1) / self.phonemes
+        return seconds_for(text, share) / (share * self.seconds)

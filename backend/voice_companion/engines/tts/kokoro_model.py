@@ -31,6 +31,8 @@ MARGIN_FRAMES = 4
 QUIET = 0.33
 """Of the way from a line's least energy to its most."""
 CLAUSE_PAUSE_MS, SENTENCE_PAUSE_MS = 80, 200
+SPEECH_SHARE = 0.92
+"""Of an ordinary sentence's time. Its pause takes the rest."""
 SHORT_LINE, FULL_LINE = 10, 40
 """In symbols. A short line is too unlike the usual levels, and is made whole, by its own. Up to
 a full line, its own count for less, since they are mostly those of silence."""
@@ -116,7 +118,7 @@ class KokoroModel:
         """The timeline, then the audio. Each step blocks."""
         phonemes, scale = self._phonemes(text, voice), voice.slowness / prosody.rate
         if voice.tempo:
-            scale = voice.tempo.scale(text, len(phonemes), scale)
+            scale *= SPEECH_SHARE * voice.tempo.scale(text, len(phonemes))
         pieces = _PIECE.findall(phonemes or ",")
         plans = [self._plan(piece, voice, scale, prosody.pitch) for piece in pieces]
         yield self._timeline(text, voice, plans)

@@ -48,7 +48,7 @@ def locate(name: str) -> VoiceFiles:
     identity = f"{model.resolve()} {stat.st_size} {stat.st_mtime_ns} {onnxruntime.__version__}"
     key = hashlib.sha256(identity.encode()).hexdigest()[:12]
     try:
-        folder = hub.built(f"piper-{model.stem}-{key}", lambda target: _split(model, target))
+        folder = hub.built(f"piper-{model.stem}-{key}-v2", lambda target: _split(model, target))
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise StartupError(f"{model} could not be prepared as a Piper voice ({cause})") from error

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from voice_companion.core.speech import SAMPLE_RATE, Timeline
 from voice_companion.core.voice.phonemes import from_phonemes
 from voice_companion.core.voice.prosody import Prosody
-from voice_companion.core.voice.tempo import PASSAGE, Tempo
+from voice_companion.core.voice.tempo import PASSAGE, seconds_for
 from voice_companion.core.voice.timeline import spans
 from voice_companion.engines.tts.inference import Floats, gain_for, open_session, pcm_of
 from voice_companion.engines.tts.piper_files import VoiceFiles
@@ -39,8 +39,8 @@ class PiperModel:
         latent, _ = self.encode(self._phonemes(_COUNTING), 1.0, vary=False)
         self._gain = gain_for(self.decode(latent, 0, latent.shape[2]))
         # A voice whose configuration sets a pace keeps it.
-        is_paced = self._is_english and self._config.length_scale == 1
-        self._tempo = self._measure_tempo() if is_paced else None
+        self._is_paced = self._is_english and self._config.length_scale == 1
+        self._passage_phonemes = len(self._phonemes(PASSAGE)) if self._is_paced else 0
 
     def render(self, text: str, prosody: Prosody) -> Iterator[list[bytes | Timeline]]:
         """Each step blocks for one stretch of audio. The first also gives the timeline.
@@ -63,11 +63,14 @@ class PiperModel:
             items, start, size = [], end, min(3 * size, MOST_FRAMES)
 
     def encode(
-        self, phonemes: list[str], slowness: float, *, vary: bool = True
+        self, phonemes: list[str], slowness: float, *, seconds: float = 0, vary: bool = True
     ) -> tuple[Floats, Floats]:
         ids, config = self._reader.voice.phonemes_to_ids(phonemes), self._config
         scales = [config.noise_scale * vary, config.length_scale * slowness, config.noise_w_scale]
+        # Each length is rounded up, which adds half a frame.
+        frames = max(seconds * config.sample_rate / config.hop_length - len(ids) / 2, 0)
         inputs: dict[str, Any] = {
+            "frames": np.array([frames], np.float32),
             "input": np.array([ids], np.int64),
             "input_lengths": np.array([len(ids)], np.int64),
             "scales": np.array(scales, np.float32),
@@ -88,15 +91,10 @@ class PiperModel:
             carrier = self._phonemes(_CARRIER)
             latent, lengths = self.encode([*phonemes, " ", *carrier], slowness * LONE_SLOWNESS)
             return latent, lengths[: len(self._reader.voice.phonemes_to_ids(phonemes))]
-        if self._tempo:
-            slowness = self._tempo.scale(text, len(phonemes), slowness)
-        return self.encode(phonemes, slowness)
-
-    def _measure_tempo(self) -> Tempo:
-        phonemes, config = self._phonemes(PASSAGE), self._config
-        lengths_s = self.encode(phonemes, 1.0)[1] * (config.hop_length / config.sample_rate)
-        rounding_s = len(lengths_s) / 2 * config.hop_length / config.sample_rate
-        return Tempo(len(phonemes), float(lengths_s.sum()), rounding_s)
+        if not self._is_paced:
+            return self.encode(phonemes, slowness)
+        seconds = seconds_for(text, len(phonemes) / self._passage_phonemes)
+        return self.encode(phonemes, slowness, seconds=seconds * slowness)
 
     def _phonemes(self, text: str) -> list[str]:
         # Piper would log each phoneme that the voice lacks, and with them parts of the text.

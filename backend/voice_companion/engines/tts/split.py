@@ -13,15 +13,28 @@ def piper(source: Path, target: Path) -> None:
     makers = {output: node for node in graph.node for output in node.output}
     # The vocoder is the only part that upsamples. It starts at the convolution before that.
     upsampling = [node for node in graph.node if node.op_type == "ConvTranspose"]
-    lengths = [node.output[0] for node in graph.node if node.op_type == "Ceil"]
-    if not upsampling or len(lengths) != 1:
+    roundings = [at for at, node in enumerate(graph.node) if node.op_type == "Ceil"]
+    if not upsampling or len(roundings) != 1:
         raise ValueError("it is not a VITS model")
     first = upsampling[0]
     while first.op_type != "Conv":
         first = makers[first.input[0]]
     latent = first.input[0]
     target.mkdir()
-    _save(model, list(graph.input), [latent, *lengths], target / "encoder.onnx")
+    # The input "frames", unless it is 0, scales the sounds' lengths to that sum.
+    make, rounding = onnx.helper.make_node, graph.node[roundings[0]]
+    own, rounding.input[0] = rounding.input[0], "fitted"
+    fitting = [
+        make("ReduceSum", [own], ["own frames"]),
+        make("Div", ["frames", "own frames"], ["fit"]),
+        make("Mul", [own, "fit"], ["scaled"]),
+        make("Cast", ["frames"], ["is fitted"], to=onnx.TensorProto.BOOL),
+        make("Where", ["is fitted", "scaled", own], ["fitted"]),
+    ]
+    outputs = [latent, rounding.output[0]]
+    for at, node in enumerate(fitting, roundings[0]):
+        graph.node.insert(at, node)
+    _save(model, [*graph.input, _floats("frames")], outputs, target / "encoder.onnx")
     speaker = [value for value in graph.input if value.name == "sid"]
     _save(model, [_floats(latent), *speaker], [graph.output[0].name], target / "decoder.onnx")
 
