@@ -50,7 +50,7 @@ async def send(clock, paces, seconds, speed, frame_s=0.02):
 
 async def test_a_users_sockets_share_what_is_beyond_real_time(clock):
     node = intake.Intake(idle)
-    assert await send(clock, [node.pace("ann") for _ in range(16)], 60, speed=10) > 60 / 2.5
+    assert await send(clock, [node.pace("ann") for _ in range(16)], 60, speed=10) > 60 / 1.7
     assert await send(clock, [node.pace("ann")], 30, speed=1000) > 2
     assert await send(clock, [node.pace("ann") for _ in range(16)], 10, speed=1) <= 10
     assert await send(clock, [node.pace("bob")], 90, speed=1000) < 0.1
@@ -96,6 +96,26 @@ def test_a_strained_node_turns_away_noise_before_talk_and_takes_it_back(clock):
     assert len(dismissed) == 200 - len(heard) - microphones.MAX_IGNORED
     clock.now += 15
     assert len(tick(0)) == 200
+
+
+def test_a_node_that_gets_little_of_its_core_turns_microphones_away_too(clock):
+    node, dismissed = microphones.Microphones(), []
+    listeners = [node.open(f"user{number}", dismissed.append) for number in range(100)]
+    for _ in range(2):
+        assert all(one.admits_frame() for one in listeners for _ in range(10))
+        node.review(1, 0.1, 0.75)
+    assert len(dismissed) == 60
+
+
+def test_one_users_many_microphones_are_not_among_those_always_heard(clock):
+    node = microphones.Microphones()
+    bob, *anns = [node.open(user, pytest.fail) for user in ("bob", *["ann"] * 15)]
+    for _ in range(microphones.STRAINED_TICKS):
+        for one in (bob, *anns):
+            one.admits_frame()
+            one.spent_s = 0.015
+        node.review(0.25, 1, 0)
+    assert bob.admits_frame() and sum(one.away_until > clock.now for one in anns) == 10
 
 
 def test_a_node_that_is_busy_with_other_work_keeps_its_microphones(clock):

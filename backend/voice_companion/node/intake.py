@@ -12,8 +12,9 @@ from voice_companion.core.allowances import Allowances, Rate
 
 OWN_SPEED, OWN_BURST_S = 1.25, 0.5
 """Each socket may always keep up with real time."""
-SHARED = Rate(180, 18)
-"""For what is beyond that: two full uploads at once, and then ten times real time."""
+MOST_AHEAD_S = 10
+SHARED = Rate(180, 17)
+"""For what is beyond that: two full uploads at once, then just over ten times real time."""
 FRAME_S = 0.01
 """The least that a frame counts as."""
 BYTES_PER_S = 2 << 20
@@ -53,9 +54,10 @@ class Pace:
         """Waits until the frame before is paid for."""
         now, cost_s, self._audio_s = time.monotonic(), max(self._audio_s, FRAME_S), 0.0
         own_s = min(self._own_s + (now - self._at) * OWN_SPEED, max(OWN_BURST_S, cost_s))
-        self._own_s, self._at = max(0, own_s - cost_s), now
+        # A socket that is ahead of real time has no share of its own until it no longer is.
+        self._own_s, self._at = max(-MOST_AHEAD_S, own_s - cost_s), now
         if cost_s > own_s:
-            wait_s = self._shared.borrow(self._user, cost_s - own_s, SHARED, now)
+            wait_s = self._shared.borrow(self._user, cost_s - max(0, own_s), SHARED, now)
             if wait_s > SHORTEST_WAIT_S:
                 await asyncio.sleep(wait_s)
                 with suppress(TimeoutError):

@@ -13,8 +13,10 @@ from voice_companion.core.errors import Fault
 
 # Shares of the event loop's time.
 TOO_BUSY, BUSY_ENOUGH, WORTH_SAVING = 0.6, 0.4, 0.1
-TOO_LATE_S = 0.05
+TOO_LATE_S, FAR_TOO_LATE_S = 0.05, 0.25
 STRAINED_TICKS = 3
+LEAST_EXCESS = 0.25
+"""The share of microphones that is turned away at one time."""
 ALWAYS_HEARD = 16
 FRAME_COST_S = 40e-6
 """About what it takes to receive a frame, which happens where it cannot be timed."""
@@ -115,21 +117,28 @@ class Microphones:
         for one in listeners:
             one.cost += (one.spent_s / passed_s - one.cost) * (1 - KEPT_OF_COST)
             one.spent_s = 0
-        is_strained = (busy > TOO_BUSY or lag_s > TOO_LATE_S) and hearing > WORTH_SAVING
-        self._strained = self._strained + 1 if is_strained else 0
+        # A loop that is late without being busy shares its core, and has only what it used.
+        is_starved = lag_s > FAR_TOO_LATE_S
+        is_worth_it = hearing > WORTH_SAVING * (busy if is_starved else 1)
+        is_strained = is_worth_it and (busy > TOO_BUSY or lag_s > TOO_LATE_S)
+        self._strained = self._strained + 1 + is_starved if is_strained else 0
         if self._strained < STRAINED_TICKS:
             return
         self._strained = 0
-        # A loop that is late without being busy shares its core, and its share says nothing.
-        excess = 1 - BUSY_ENOUGH / busy if busy > TOO_BUSY else 0.25
-        count = min(math.ceil(len(heard) * excess), len(heard) - ALWAYS_HEARD)
-        room = MAX_IGNORED - (len(in_use) - len(heard))
+        excess = max(LEAST_EXCESS, 1 - BUSY_ENOUGH / (1 if is_starved else max(busy, BUSY_ENOUGH)))
+        count = min(math.ceil(len(heard) * excess), len(heard) - _always_heard(heard))
+        room = 0 if is_starved else MAX_IGNORED - (len(in_use) - len(heard))
         for at, one in enumerate(_least_missed(heard, now)[: max(0, count)]):
             # Spread out, so that they don't all come back at once.
             away_s = random.uniform(*AWAY_S)
             one.away_until, one.is_told = now + away_s, at >= room
             if at >= room:
                 one.dismiss(_overloaded(away_s))
+
+
+def _always_heard(heard: list[Listener]) -> int:
+    counts = Counter(one.user for one in heard).values()
+    return min(ALWAYS_HEARD, sum(min(count, OWN_MICROPHONES) for count in counts))
 
 
 def _least_missed(heard: list[Listener], now: float) -> list[Listener]:

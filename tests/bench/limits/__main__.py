@@ -90,7 +90,7 @@ class Talker:
         hellos, turns, until = [], [], time.monotonic() + seconds
         while time.monotonic() < until or len(turns) < 5:
             began = time.monotonic()
-            wire = await self._server.hello(token=self._token)
+            wire = await self._hello()
             hellos.append(time.monotonic() - began)
             await asyncio.sleep(0.05)
             began = time.monotonic()
@@ -103,13 +103,19 @@ class Talker:
     async def spoken(self):
         turns = []
         for _ in range(SPOKEN_TURNS):
-            wire = await self._server.hello(token=self._token)
+            wire = await self._hello()
             async with microphone(wire) as live:
                 await asyncio.sleep(0.3)
                 _, ends = live.play(self._speech)
                 turns.append(await self._first_audio(wire) - ends)
             await wire.ws.close()
         return turns
+
+    async def _hello(self):
+        wire = await self._server.socket(open_timeout=None)
+        await wire.send("hello", token=self._token)
+        await wire.first("notice")
+        return wire
 
     async def _first_audio(self, wire):
         """A turn that is refused counts as a very late one."""

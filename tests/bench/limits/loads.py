@@ -96,7 +96,7 @@ async def _noisy(server, seen, user, speed):
                 transport.write(b"".join(NOISE[at : at + speed]))
 
     while True:
-        wire, wait_s = await server.socket(ping_interval=None), 1
+        wire, wait_s = await server.socket(ping_interval=None, open_timeout=None), 1
         await wire.send("hello", token=server.token(user))
         sending = asyncio.create_task(send(wire.ws.transport))
         try:
