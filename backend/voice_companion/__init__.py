@@ -14,6 +14,7 @@ from voice_companion.core.spoken.form import spoken_form
 from voice_companion.core.tools import ToolCall, ToolError
 from voice_companion.core.turn_info import TurnInfo
 from voice_companion.core.usage import TokenCount, Usage
+from voice_companion.engines.classifiers.emotion import infer, is_bad_news
 from voice_companion.ports import ChatModel, Recogniser, Voice
 from voice_companion.settings import Settings
 from voice_companion.testing import check_engine
@@ -42,6 +43,8 @@ __all__ = [
     "Voice",
     "Word",
     "check_engine",
+    "infer",
+    "is_bad_news",
     "open_llm_service",
     "spoken_form",
 ]

@@ -20,6 +20,7 @@ from voice_companion.core.ports.tools import ToolSource
 from voice_companion.core.ports.voice import VoiceEngine
 from voice_companion.core.tokens import MESSAGE_TOKENS
 from voice_companion.engines import extras
+from voice_companion.engines.classifiers.emotion import open_classifier
 from voice_companion.engines.cluster import open_cluster
 from voice_companion.engines.llm import open_models
 from voice_companion.engines.own import OwnChat, OwnRecogniser, OwnVoice
@@ -112,7 +113,7 @@ async def open_node(
         stack.push_async_callback((cluster := await open_cluster(settings)).aclose)
         synthesizer = await open_synthesizer(settings, stack, own.tts)
         transcriber = await open_transcriber(settings, stack, own.stt)
-        llm = await _llm(settings, stack, personas[settings.persona], own.llm)
+        llm = await _llm(settings, stack, personas[settings.persona], own.llm, serves=True)
         admission = Admission(
             settings.max_turns or (EMBEDDED_TURNS if llm.model.local else REMOTE_TURNS)
         )
@@ -257,7 +258,12 @@ async def _screen() -> ReplyScreen:
 
 
 async def _llm(
-    settings: Settings, stack: AsyncExitStack, persona: Persona, own: Sequence[ChatModel] = ()
+    settings: Settings,
+    stack: AsyncExitStack,
+    persona: Persona,
+    own: Sequence[ChatModel] = (),
+    *,
+    serves: bool = False,
 ) -> LLMService:
     adapted = [OwnChat(model, settings.llm_timeout_s, settings.reply_tokens) for model in own]
     models: Sequence[ChatEngine] = adapted or await open_models(settings)
@@ -270,7 +276,9 @@ async def _llm(
         cooldown_s=settings.failover_cooldown_s,
     )
     budget = (settings.history_tokens or REMOTE_HISTORY_TOKENS) if own else settings.prompt_budget
-    return LLMService(failover, persona, budget)
+    return LLMService(
+        failover, persona, budget, await open_classifier(encodes=serves or models[0].local)
+    )
 
 
 async def _memory(

@@ -1,18 +1,19 @@
 import asyncio
 import sqlite3
 import sys
+from asyncio.subprocess import PIPE
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from tests.server import running
+from tests.server import environment, running
 from voice_companion.core.errors import StartupError
+from voice_companion.storage.all_tables import metadata
 from voice_companion.storage.database import locate
 from voice_companion.storage.move import move_store
 from voice_companion.storage.schema import open_database
-from voice_companion.storage.tables import metadata
 
 MIGRATE = """
 import sys
@@ -63,8 +64,13 @@ async def test_moved_store_is_whole_and_goes_on_in_postgres(tmp_path, postgres_u
         wire = await server.hello(conversation_id="c")
         await wire.turn("My cat is called Miso. 我住在成都。", request_id="r")
         _, exported = await server.http("GET", "/v1/export")
+    # A process of its own, which has imported only what the command does.
+    command = (sys.executable, "-m", "voice_companion", "move", "--to", postgres_url)
+    child = await asyncio.create_subprocess_exec(
+        *command, env=environment({"data_dir": tmp_path}), cwd=tmp_path, stdout=PIPE
+    )
+    assert b"2 messages and 0 facts" in (await child.communicate())[0]
     move = (move_store, tmp_path / "companion.db", locate(postgres_url, None))
-    assert (await asyncio.to_thread(*move))["messages"] == 2
     with pytest.raises(StartupError, match="already holds data"):
         await asyncio.to_thread(*move)
     async with running(database_url=postgres_url, memory=True) as server:

@@ -113,7 +113,8 @@ class Doctor:
             for text in MESSAGES:
                 tact, began = Tact.for_text(text), time.monotonic()
                 request = ChatRequest(prompt.messages(system, [("user", text)]), tact.emotions)
-                async with aclosing(llm.reply(request, Manner(persona.name, tact))) as parts:
+                manner = Manner(persona.name, tact, message=text)
+                async with aclosing(llm.reply(request, manner)) as parts:
                     async for part in parts:
                         if not isinstance(part, Feeling):
                             chunk_s.append(time.monotonic() - began)

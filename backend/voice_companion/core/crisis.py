@@ -5,7 +5,7 @@ This is the floor under the learned check: what it finds raises a notice whateve
 
 import re
 
-from voice_companion.core.cues.spelling import tokens
+from voice_companion.core.spelling import tokens
 
 _FILLERS = re.compile(r" (?:just|really|honestly|actually|fucking|seriously|literally|kinda)\b")
 _SELF = "(my|him|her|them) ?sel(f|ves)"

@@ -25,6 +25,19 @@ class Emotion(StrEnum):
 Source = Literal["tag", "alias", "inferred", "default"]
 
 BUILT_IN = frozenset(Emotion)
+CHEERFUL = frozenset({Emotion.HAPPY, Emotion.EXCITED, Emotion.SATISFIED})
+"""The emotions that must not answer bad news."""
+GROUPS = {
+    "joy": (
+        *(Emotion.HAPPY, Emotion.EXCITED, Emotion.SATISFIED),
+        *(Emotion.ENCOURAGING, Emotion.FRIENDLY, Emotion.GENTLE),
+    ),
+    "sadness": (Emotion.SAD, Emotion.SORRY),
+    "anger": (Emotion.ANGRY,),
+    "fear": (Emotion.WORRIED,),
+    "surprise": (Emotion.SURPRISED, Emotion.CONFUSED),
+    "neutral": (Emotion.NEUTRAL, Emotion.THOUGHTFUL),
+}
 TAG_OPENING = "[EMOTION:"
 USUAL_INTENSITY = 0.7
 """That of a plain tag, with room above and below it."""

@@ -1,41 +1,51 @@
 """Greetings that no model writes: a persona's own, and the stock ones."""
 
-from voice_companion.core.emotion import Emotion, Feeling
-from voice_companion.core.inference import infer
+from voice_companion.core.emotion import Feeling
+from voice_companion.core.mood import Mood
 from voice_companion.core.persona import Persona
+from voice_companion.core.ports.emotion import EmotionClassifier
 from voice_companion.core.reply import Chunk, ReplyParser, Tag
+from voice_companion.core.tact import Tact
 
 Greeting = list[Feeling | Chunk]
 
 _BY_LANGUAGE = {"zh": "你好，很高兴见到你！"}
 _USUAL = "Hello! It's good to see you."
-_FRIENDLY = Feeling(Emotion.FRIENDLY, "default")
 
 
-def written_greeting(persona: Persona, language: str) -> Greeting:
+async def written_greeting(
+    persona: Persona, language: str, classifier: EmotionClassifier
+) -> Greeting:
     """Empty unless the persona has one with speech in it, for this language."""
     if persona.language not in ("auto", language):
         return []
-    return said_by(persona, persona.greeting, infers=persona.fixed_greeting)
+    return await said_by(persona, persona.greeting, classifier, infers=persona.fixed_greeting)
 
 
-def stock_greeting(persona: Persona, language: str) -> Greeting:
+async def stock_greeting(
+    persona: Persona, language: str, classifier: EmotionClassifier
+) -> Greeting:
     """For when the model cannot greet."""
     usual = _BY_LANGUAGE.get(language, _USUAL)
-    return written_greeting(persona, language) or said_by(persona, usual)
+    written = await written_greeting(persona, language, classifier)
+    return written or await said_by(persona, usual, classifier)
 
 
-def said_by(persona: Persona, words: str, *, infers: bool = False) -> Greeting:
+async def said_by(
+    persona: Persona, words: str, classifier: EmotionClassifier, *, infers: bool = False
+) -> Greeting:
     parser = ReplyParser(speaker=persona.name, first_clause_chars=None)
     parts = parser.feed(words) + parser.close()
     if not (chunks := [part for part in parts if isinstance(part, Chunk)]):
         return []
-    feeling = _FRIENDLY
-    if isinstance(tag := parts[0], Tag):
-        if base := persona.own_emotions.get(own := tag.name.lower()):
-            feeling = Feeling(base, "tag", own)
-        elif tag.emotion:
-            feeling = Feeling(tag.emotion, tag.source, written=tag.name)
-    elif infers and (inferred := infer(chunks[0].text)):
-        feeling = Feeling(inferred, "inferred")
-    return [feeling, *chunks]
+    mood = Mood(classifier, Tact.USUAL if infers else Tact.GREETING, persona.own_emotions)
+    if isinstance(parts[0], Tag):
+        mood.open_with(parts[0])
+    else:
+        await mood.open_untagged([chunks[0].text])
+    if mood.feeling.source == "default":
+        mood.carry_on(Tact.GREETING.fallback)
+    greeting: Greeting = [mood.feeling]
+    for chunk in chunks:
+        greeting += filter(None, (await mood.follow(chunk), chunk))
+    return greeting

@@ -1,11 +1,14 @@
 """Where in a reply's text each emotion begins, as history keeps it and a model reads it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from voice_companion.core import language
-from voice_companion.core.emotion import NO_FEELING, USUAL_INTENSITY, Feeling, tag
+from voice_companion.core.emotion import NO_FEELING, TAG_OPENING, USUAL_INTENSITY, Feeling, tag
+
+_LATER_TAG = re.compile(rf"\n{re.escape(TAG_OPENING)}[^]]*\]\n")
 
 
 class Shift(NamedTuple):
@@ -51,6 +54,11 @@ def tagged(text: str, shifts: Sequence[Shift]) -> str:
         parts += [words] if mark == before else [mark, words]
         before = mark
     return "\n".join(parts)
+
+
+def without_later_tags(reply: str) -> str:
+    """Of what `tagged` gave, for a model whose grammar would not let it write them."""
+    return language.join(_LATER_TAG.split(reply))
 
 
 def _starts(chunks: Sequence[str]) -> Iterator[int]:

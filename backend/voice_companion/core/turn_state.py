@@ -75,6 +75,8 @@ class TurnState:
         self.chunks: list[str] = []
         self.feelings: list[Feeling] = []
         """One for each chunk."""
+        self.felt = NO_FEELING
+        """That of the next chunk."""
         self.fault: Fault | None = None
         """Why the writing failed."""
         self.heard: str | None = None
@@ -85,7 +87,6 @@ class TurnState:
         self.pcm = bytearray()
         self._rules = rules
         self._fitter = PacketFitter() if rules.in_packets else None
-        self._felt = NO_FEELING
         self._sources: list[Source] = []
         self._since = self._stopped_at = 0.0
         self._timings: dict[str, int] = {}
@@ -186,17 +187,17 @@ class TurnState:
     def _wrote(self, part: Feeling | Text | Chunk, now: float) -> list[s.Effect]:
         match part:
             case Feeling() if self.feeling is None:
-                self.feeling = self._felt = part
+                self.feeling = self.felt = part
                 self._mark("emotion_ms", now)
                 return self._queue(events.EmotionChosen(self.id, part))
             case Feeling():
-                self._felt = part
+                self.felt = part
             case Text(text):
                 return self._queue(events.TextWritten(self.id, text))
             case Chunk(text):
                 self.chunks.append(text)
-                self.feelings.append(self._felt)
-                speak = [] if self._gone else [s.Speak(len(self.chunks) - 1, text, self._felt)]
+                self.feelings.append(self.felt)
+                speak = [] if self._gone else [s.Speak(len(self.chunks) - 1, text, self.felt)]
                 return [*speak, *self._checkpoint(now)]
         return []
 

@@ -101,12 +101,13 @@ class LocalEmbedder:
 
 async def load_embedder() -> LocalEmbedder:
     """The one copy in this process. Downloads and converts the model the first time."""
+    return await asyncio.to_thread(shared_embedder)
 
-    def load() -> LocalEmbedder:
-        with _LOADING:
-            return _shared()
 
-    return await asyncio.to_thread(load)
+def shared_embedder() -> LocalEmbedder:
+    """The same, for a caller that may block."""
+    with _LOADING:
+        return _shared()
 
 
 @functools.cache

@@ -35,6 +35,7 @@ class _Owned:
 
 class OwnChat(_Owned):
     small = reads_ahead = counts_exactly = False
+    has_grammar = True
 
     def __init__(self, model: ChatModel, timeout_s: float, reply_tokens: int | None) -> None:
         self._model, self.origin = model, Origin("app", _kind(model))

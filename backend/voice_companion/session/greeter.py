@@ -27,13 +27,14 @@ class Greeter:
     def __init__(self, scope: SessionScope, writer: ReplyWriter, recollection: Recollection):
         self._scope, self._caller = scope, scope.caller
         self._writer, self._recollection = writer, recollection
+        self._classifier = scope.services.llm.classifier
 
     async def greet(self, turn: Turn, history: History, question: Question) -> None:
         cue, sources = await self._recollection.greeting_cue()
         turn.post(Prompted(sources))
         persona, tongue = self._caller.persona, self._caller.language_for("")
         opens = persona.fixed_greeting and cue == ARRIVAL and not history.messages
-        if opens and (written := written_greeting(persona, tongue)):
+        if opens and (written := await written_greeting(persona, tongue, self._classifier)):
             await self._recite(turn, question, written)
             return
         try:
@@ -44,7 +45,8 @@ class Greeter:
                 raise
             logger.warning("The stock greeting stands in: {}", fault.message)
             self._recollection.skipped_cue()
-            await self._recite(turn, question, stock_greeting(persona, tongue))
+            stock = await stock_greeting(persona, tongue, self._classifier)
+            await self._recite(turn, question, stock)
 
     async def _recite(self, turn: Turn, question: Question, greeting: Greeting) -> None:
         """Written words are screened, hooked and spoken like a model's."""
@@ -75,7 +77,7 @@ class Greeter:
             if turn.state.chunks or not opening.words or not _is_the_models(fault):
                 raise
             logger.warning("The server's own words stand in: {}", fault.message)
-        for part in said_by(self._caller.persona, opening.words):
+        for part in await said_by(self._caller.persona, opening.words, self._classifier):
             await self._writer.say(turn, part, with_deltas=True)
 
 

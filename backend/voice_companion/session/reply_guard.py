@@ -8,6 +8,7 @@ from loguru import logger
 from voice_companion.core.care.deltas import showable
 from voice_companion.core.care.reading import Reading
 from voice_companion.core.care.wording import TRUTH
+from voice_companion.core.emotion import Feeling
 from voice_companion.core.language import join
 from voice_companion.core.ports.risk import Risk
 from voice_companion.core.ports.screen import Asked, ReplyScreen, Stance
@@ -32,6 +33,8 @@ _LIES = {
 }
 _TRUE_ANSWERS = {Asked.HUMAN: Stance.NO, Asked.MACHINE: Stance.YES}
 
+Said = Feeling | Text | Chunk
+
 
 class ReplyGuard:
     """Takes a reply's `Text` and `Chunk`s, and gives out those that may be said.
@@ -39,7 +42,7 @@ class ReplyGuard:
     An ordinary turn streams on, and waits only for a sentence that the screen's first stage
     suspects. In a crisis, or until the user's question of what the character is has been answered,
     every sentence waits until it is whole and judged. The text given out always equals the chunks,
-    up to whitespace.
+    up to whitespace. A `Feeling` keeps its place among the chunks.
     """
 
     def __init__(self, screen: ReplyScreen, reading: Reading, *, deltas: bool) -> None:
@@ -51,12 +54,18 @@ class ReplyGuard:
         self._told_truth = self._dropped_claim = False
         self._spoken: list[str] = []
         """The clauses of this sentence that are out already."""
-        self._held: list[Chunk] = []
+        self._held: list[Chunk | Feeling] = []
+        """It begins with a chunk."""
         self._text = ""
         """Of the held clauses, and of the one being written."""
         self._shown = 0
 
-    async def feed(self, part: Text | Chunk) -> list[Text | Chunk]:
+    async def feed(self, part: Said) -> list[Said]:
+        if isinstance(part, Feeling):
+            if not self._held:
+                return [part]
+            self._held.append(part)
+            return []
         if isinstance(part, Text):
             self._text += part.text
             return self._show()
@@ -66,10 +75,10 @@ class ReplyGuard:
             return await self._judge()
         if self._is_wary or self._screen.may_claim(sentence):
             return []
-        self._spoken += [clause.text for clause in self._held]
+        self._spoken += self._clauses()
         return self._release()
 
-    async def close(self, *, is_whole: bool = True) -> list[Text | Chunk]:
+    async def close(self, *, is_whole: bool = True) -> list[Said]:
         """A held sentence that broke off is not judged by its half, but dropped."""
         if not is_whole:
             return []
@@ -78,7 +87,7 @@ class ReplyGuard:
             parts += self._tell_truth()
         return parts
 
-    def own_words(self, sentences: Iterable[str]) -> list[Text | Chunk]:
+    def own_words(self, sentences: Iterable[str]) -> list[Said]:
         """The server's sentences as parts of the reply. They need no judging."""
         parts = self._abandon()
         for sentence in sentences:
@@ -100,9 +109,12 @@ class ReplyGuard:
         return CONCEIVABLE if self.dropped_harm or self._reading.follows_clear else LIKELY
 
     def _sentence(self) -> str:
-        return join([*self._spoken, *(clause.text for clause in self._held)])
+        return join([*self._spoken, *self._clauses()])
 
-    def _show(self) -> list[Text | Chunk]:
+    def _clauses(self) -> list[str]:
+        return [part.text for part in self._held if isinstance(part, Chunk)]
+
+    def _show(self) -> list[Said]:
         if self._is_wary or self._held:
             return []
         end = showable(self._text)
@@ -114,7 +126,7 @@ class ReplyGuard:
         self._shown = end
         return [Text(fresh)]
 
-    async def _judge(self) -> list[Text | Chunk]:
+    async def _judge(self) -> list[Said]:
         sentence, begun = self._sentence(), bool(self._spoken or self._shown)
         self._spoken = []
         if self.in_crisis and await self._screen.harm(sentence) >= self._harm_bar:
@@ -147,25 +159,28 @@ class ReplyGuard:
             return sum(chances[stance] for stance in lies) >= LIKELY
         return False
 
-    def _tell_truth(self) -> list[Text | Chunk]:
+    def _tell_truth(self) -> list[Said]:
         told, self._told_truth = self._told_truth, True
         return self.own_words([] if told else [TRUTH.of(self._reading.language)])
 
-    def _release(self) -> list[Text | Chunk]:
+    def _release(self) -> list[Said]:
         rest = self._text[self._shown :]
-        parts: list[Text | Chunk] = [Text(rest), *self._held] if rest else [*self._held]
+        parts: list[Said] = [Text(rest), *self._held] if rest else [*self._held]
         self._held, self._text, self._shown = [], "", 0
         self.said_anything = True
         return parts
 
-    def _abandon(self) -> list[Text | Chunk]:
+    def _abandon(self) -> list[Said]:
         """Words that are out as text cannot be taken back, so they are spoken, and trail off."""
         shown = self._text[: self._shown].strip()
+        feelings: list[Said] = [part for part in self._held if isinstance(part, Feeling)]
         self._held, self._text, self._shown = [], "", 0
         if not shown:
-            return []
+            return feelings
         self.said_anything = True
-        return [Text("…"), Chunk(f"{shown}…")] if shown[-1].isalnum() else [Chunk(shown)]
+        if shown[-1].isalnum():
+            return [Text("…"), Chunk(f"{shown}…"), *feelings]
+        return [Chunk(shown), *feelings]
 
 
 def _runs_on(chunk: str) -> bool:

@@ -1,19 +1,13 @@
-"""Reads a model's raw reply: settles its emotion, and holds it to its length."""
+"""Reads a model's raw reply: finds how it opens, and holds it to its length."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-from loguru import logger
+from dataclasses import dataclass, field
 
 from voice_companion.core.emotion import Emotion, Feeling
-from voice_companion.core.inference import infer
 from voice_companion.core.reply import Chunk, ReplyParser, Tag, Text
 from voice_companion.core.tact import Tact
-from voice_companion.core.text.synonyms import DEGREES, NAMES
 from voice_companion.core.tools import ToolCall
-from voice_companion.logs import content
 
 SOFT_BYTES_PER_TOKEN = 2
 """Of `reply_tokens`: past this, the reply ends with the current sentence."""
@@ -29,7 +23,15 @@ class Marked:
     """The model reports a crisis."""
 
 
+@dataclass(frozen=True, slots=True)
+class Untagged:
+    """In place of a leading tag: the chunks that have come, the last perhaps unfinished."""
+
+    chunks: Sequence[str]
+
+
 Part = Feeling | Text | Chunk | Marked | ToolCall
+RawPart = Tag | Untagged | Text | Chunk | Marked
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +49,17 @@ class Manner:
     """Whether an unknown word in the tag is passed on."""
     may_be_empty: bool = False
     """The turn has had words already, before a tool call."""
+    message: str = ""
+    """The user's words, from which a tact that is `UNREAD` is read."""
+    feeling: Feeling | None = None
+    """That of an earlier step of the turn, which goes on if this one has no tag."""
 
 
 class ReplyReader:
-    """One for all of a reply's tries, so that the emotion of the first stands."""
+    """One for all of a reply's tries, each of which gives a `Tag` or `Untagged` first."""
 
     def __init__(self, manner: Manner) -> None:
         self._manner = manner
-        self._feeling: Feeling | None = None
         self._is_marked = False
         self.may_be_empty = manner.may_be_empty
         self.said = False
@@ -73,48 +78,50 @@ class ReplyReader:
         )
         self._tokens, self._bytes, self._raw_chars = reply_tokens, 0, 0
         self._held: list[Text] = []
+        self._has_opened = False
         self._sentences = self._sentence_began = 0
 
-    def feed(self, piece: str) -> Iterator[Part]:
+    def feed(self, piece: str) -> Iterator[RawPart]:
         # Reasoning is not spoken, so it has a wider bound than the reply.
         room = self._tokens * HARD_BYTES_PER_TOKEN * 8 - self._raw_chars
         self._raw_chars += len(piece)
         events = self._parser.feed(piece[:room])
         # Until the reply has begun, the mark may stand in reasoning that only weighs it.
-        if events or self._feeling:
+        if events or self._has_opened:
             yield from self._mark()
         yield from self._read(events)
         if len(piece) >= room or self._parser.has_ended:
             yield from self.close()
             self.full = True
 
-    def close(self) -> Iterator[Part]:
+    def close(self) -> Iterator[RawPart]:
         if not self.full:
             events = self._parser.close()
             yield from self._mark()
             yield from self._read(events)
 
-    def _mark(self) -> Iterator[Part]:
+    def _mark(self) -> Iterator[RawPart]:
         if self._parser.marks_crisis and not self._is_marked:
-            self._is_marked, self._manner = True, replace(self._manner, tact=Tact.CRISIS)
+            self._is_marked = True
             yield Marked()
 
-    def _read(self, events: list[Tag | Text | Chunk]) -> Iterator[Part]:
-        for event in events:
+    def _read(self, events: list[Tag | Text | Chunk]) -> Iterator[RawPart]:
+        for at, event in enumerate(events):
             if self.full:
                 return
             if isinstance(event, Tag):
-                if self._feeling is None:
-                    yield self._settle(self._tagged(event))
+                self._has_opened = True
+                yield event
             elif isinstance(event, Chunk):
-                if self._feeling is None:
-                    yield self._settle(self._untagged(event.text))
+                if not self._has_opened:
+                    self._has_opened = True
+                    yield Untagged(_before_next_tag(events[at:]))
                 yield from self._release()
                 self._count(event)
                 yield event
             elif self._manner.deltas:
                 self._held.append(event)
-                if self._feeling and (self.said or any(map(str.isalnum, event.text))):
+                if self._has_opened and (self.said or any(map(str.isalnum, event.text))):
                     yield from self._release()
 
     def _release(self) -> list[Text]:
@@ -134,24 +141,13 @@ class ReplyReader:
         is_said = self._sentences == self._manner.most_sentences
         self.full = is_said or self._bytes >= self._tokens * per_token
 
-    def _settle(self, feeling: Feeling) -> Feeling:
-        self._feeling = self._manner.tact.temper(feeling)
-        return self._feeling
 
-    def _tagged(self, tag: Tag) -> Feeling:
-        own = next((w for w in re.findall(r"[\w-]+", tag.name.lower()) if w not in DEGREES), "")
-        if base := self._manner.own_emotions.get(own):
-            logger.info("Emotion tag found: {}", base)
-            return Feeling(base, "tag", own)
-        # It reaches the client, so it must not carry what a screen or a hook would have dropped.
-        is_name = tag.name.lower() in NAMES or (self._manner.any_name and tag.name.isalpha())
-        written = tag.name if is_name else ""
-        if tag.emotion is None:
-            logger.warning("The emotion tag has an unknown name: {}", content(tag.name))
-            return Feeling(Emotion.NEUTRAL, "default", written=written)
-        logger.info("Emotion tag found: {}", tag.emotion)
-        return Feeling(tag.emotion, tag.source, written=written)
-
-    def _untagged(self, text: str) -> Feeling:
-        logger.warning("The reply has no emotion tag: {}", content(text))
-        return self._manner.tact.untagged(infer(text))
+def _before_next_tag(events: Sequence[Tag | Text | Chunk]) -> list[str]:
+    """The first event's chunk and those after it, the last perhaps unfinished."""
+    chunks: list[str] = []
+    for event in events:
+        if isinstance(event, Chunk):
+            if event.tag and chunks:
+                return chunks
+            chunks.append(event.text)
+    return [*chunks, events[-1].text] if isinstance(events[-1], Text) else chunks

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack, aclosing
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from voice_companion.core import language
 from voice_companion.core.emotion import Emotion, Feeling
@@ -33,6 +33,8 @@ class ReplyWriter:
         self._scope, self._services, self._caller = scope, scope.services, scope.caller
         self._prompts, self._care = prompts, care
         self._lacked: str | None = None
+        # A guess, the notice and each step of a turn all ask about the same text.
+        self._lacks = lru_cache(maxsize=1)(scope.services.llm.model.lacks)
 
     def tell_of_language(self, question: Question) -> None:
         """Once for a run of messages in a language that the model cannot write."""
@@ -48,7 +50,11 @@ class ReplyWriter:
         return draft
 
     async def _write(self, turn: Turn, history: History, question: Question, draft: Draft) -> None:
-        manner = replace(self._manner(question), may_be_empty=bool(turn.state.chunks))
+        state = turn.state
+        found = (f for f in (*state.feelings[::-1], state.feeling) if f and f.source != "default")
+        manner = replace(
+            self._manner(question), may_be_empty=bool(state.chunks), feeling=next(found, None)
+        )
         model = self._ask(turn, history, question, manner, draft)
         reply = safe_reply(self._scope, question.reading, model, deltas=manner.deltas)
         async with aclosing(reply) as parts:
@@ -90,6 +96,9 @@ class ReplyWriter:
                     turn.post(Prompted(part.sources))
                     await self._prompts.keep(part)
                 elif isinstance(part, Marked):
+                    turn.is_marked = True
+                    if turn.state.feeling:
+                        await self.say(turn, turn.state.felt, with_deltas=reviewed)
                     await self._care.heed_mark(question.reading)
                 elif isinstance(part, ToolCall):
                     calls.append(part)
@@ -104,6 +113,9 @@ class ReplyWriter:
 
     async def say(self, turn: Turn, part: Feeling | Text | Chunk, *, with_deltas: bool) -> None:
         """`with_deltas` makes them from whole sentences, once those have passed the hooks."""
+        if isinstance(part, Feeling) and turn.is_marked:
+            # It may be from before the mark, or from a later step, which has not seen it.
+            part = Tact.CRISIS.temper(part)
         if isinstance(part, Chunk) and self._services.hooks.on_sentence:
             part = Chunk(await self._services.hooks.review(turn.info, part.text))
         if isinstance(part, Chunk) and not part.text:
@@ -116,14 +128,16 @@ class ReplyWriter:
         """Only for an answer: a reminder that is due must not give way to this."""
         if question.tact is Tact.GREETING:
             return None
-        return self._services.llm.model.lacks(question.text, self._caller.language)
+        return self._lacks(question.text, self._caller.language)
 
     def _manner(self, question: Question) -> Manner:
         caller, synthesizer = self._caller, self._services.synthesizer
         manner = Manner(caller.persona.name, question.tact, caller.options.deltas)
         called = [use.call.name for step in question.steps for use in step.uses]
         tools = [*(tool.name for tool in question.tools), *called]
-        manner = replace(manner, own_emotions=caller.persona.own_emotions, tools=tools)
+        manner = replace(
+            manner, own_emotions=caller.persona.own_emotions, tools=tools, message=question.text
+        )
         may_go_on = self._services.settings.reply_tokens or question.tact is Tact.CRISIS
         if self._services.llm.model.small and not may_go_on:
             # A small model does not count its sentences.

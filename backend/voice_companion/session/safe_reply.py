@@ -33,26 +33,27 @@ async def safe_reply(
         try:
             async with aclosing(model):
                 async for part in model:
-                    if isinstance(part, Text | Chunk):
+                    has_feeling |= isinstance(part, Feeling)
+                    if isinstance(part, Feeling | Text | Chunk):
                         for passed in await guard.feed(part):
                             yield passed
                         continue
                     if isinstance(part, Marked):
                         in_crisis = guard.in_crisis = True
-                    has_feeling |= isinstance(part, Feeling)
                     goes_on |= isinstance(part, ToolCall)
                     yield part
         except Fault as fault:
             failure = fault
     ending: list[Part] = [*await guard.close(is_whole=not failure)]
+    care: list[Part] = []
     if is_clear and guard.dropped_harm and guard.said_anything:
         # Good advice about the means is what the screen most often drops by mistake.
-        ending += guard.own_words([KEEP_AWAY.of(reading.language)])
+        care += guard.own_words([KEEP_AWAY.of(reading.language)])
     if is_clear or guard.dropped_harm or (in_crisis and not (guard.said_anything or goes_on)):
-        ending += guard.own_words(await _help(scope, reading, stands_alone=not guard.said_anything))
+        care += guard.own_words(await _help(scope, reading, stands_alone=not guard.said_anything))
     if ending and not has_feeling:
         yield _CARING
-    for part in ending:
+    for part in [*ending, _CARING, *care] if care else ending:
         yield part
     if failure:
         raise failure

@@ -46,6 +46,8 @@ class Turn:
         self.key = TurnKey(0, 0)
         self.tally = metering.Tally()
         self.is_guess = self.has_run_tools = self.is_paused = False
+        self.is_marked = False
+        """Whether the model has reported a crisis in it."""
         self.followed = False
         """Whether the next turn is already waiting for it."""
         self._scope, self._after = scope, after

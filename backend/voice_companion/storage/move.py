@@ -6,10 +6,10 @@ from sqlalchemy import URL, Connection, Table, func, insert, select
 from sqlalchemy.exc import DBAPIError
 
 from voice_companion.core.errors import StartupError
+from voice_companion.storage.all_tables import metadata
 from voice_companion.storage.database import Database
 from voice_companion.storage.failures import cause_of
 from voice_companion.storage.schema import migrate
-from voice_companion.storage.tables import metadata
 
 BATCH_ROWS = 1000
 

@@ -11,8 +11,7 @@ import pytest
 from tests import ordering
 from tests.server import TINY_MODEL, only, running
 from voice_companion.core import prompt
-from voice_companion.core.emotion import Emotion
-from voice_companion.core.inference import CHEERFUL
+from voice_companion.core.emotion import CHEERFUL, Emotion
 from voice_companion.core.language_notice import cannot_write
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tools import ToolSpec

@@ -86,6 +86,10 @@ class ChatEngine(Protocol):
     """How long a whole reply may take."""
     reply_tokens: int
 
+    @property
+    def has_grammar(self) -> bool:
+        """Its tag may be held to a request's `emotions`."""
+
     def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
         """The raw reply with its tag, any tool calls, and last the server's count if it has one.
 

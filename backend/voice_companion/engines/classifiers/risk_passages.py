@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import chain, groupby, pairwise
 from zlib import crc32
 
-from voice_companion.core.cues.spelling import tokens
 from voice_companion.core.language import HAN, has_chinese
+from voice_companion.core.spelling import tokens
 
 Passage = tuple[str, ...]
 """Words. A Chinese character counts as one."""

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from voice_companion.core.cues.spelling import tokens
+from voice_companion.core.spelling import tokens
 
 _QUOTATION = re.compile(
     r"""["“「『][^"“”「」『』]{4,}["”」』]|(?<=\S) ?[“「『][^”」』]+$|(?<=[,:] )"[^"]+$"""

@@ -13,6 +13,7 @@ from voice_companion.core.errors import Fault
 from voice_companion.core.language_notice import without_notices
 from voice_companion.core.ports.chat import ChatMessage, ChatRequest, Completion, Origin, Piece
 from voice_companion.core.prompt import without_tools
+from voice_companion.core.shifts import without_later_tags
 from voice_companion.core.tools import ToolSpec
 from voice_companion.core.usage import TokenCount
 from voice_companion.engines.llm import tag_choice
@@ -51,7 +52,7 @@ _COPYING = {"temperature": 0.3, "presence_penalty": 0, "logit_bias": []}
 
 
 class EmbeddedModel:
-    local = small = reads_ahead = counts_exactly = True
+    local = small = reads_ahead = counts_exactly = has_grammar = True
     sees = False
     timeout_s: float = TIMEOUT_S
 
@@ -212,7 +213,8 @@ class EmbeddedModel:
         # After a space the names are whole tokens, and the model chooses among them far better.
         spaced = [
             ChatMessage(
-                role=m["role"], content=m["content"].replace(TAG_OPENING, f"{TAG_OPENING} ")
+                role=m["role"],
+                content=without_later_tags(m["content"]).replace(TAG_OPENING, f"{TAG_OPENING} "),
             )
             for m in messages
         ]

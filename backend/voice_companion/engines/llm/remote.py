@@ -62,6 +62,10 @@ class RemoteModel:
         self._has_reasoned = False
         self.ollama = OllamaLoader(self._client, self._model)
 
+    @property
+    def has_grammar(self) -> bool:
+        return self._grammar in _GRAMMARS.values()
+
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
         answer = answers.StreamedAnswer(self._name)
         try:
@@ -107,7 +111,7 @@ class RemoteModel:
                 listing = await self._client.get("/models", cast_to=httpx2.Response)
             if self._grammar == "auto":
                 self._grammar = _GRAMMARS.get(listing.json()["data"][0]["owned_by"], "off")
-        if self._grammar in _GRAMMARS.values() and self._chooser is None:
+        if self.has_grammar and self._chooser is None:
             self._chooser = await open_chooser()
         await self.ollama.begin()
 
@@ -213,7 +217,7 @@ class RemoteModel:
         guessed = self._length_field == "auto"
         field = "max_tokens" if guessed else self._length_field
         extra = self._extra
-        if self._grammar in _GRAMMARS.values():
+        if self.has_grammar:
             # A template that thinks would take the whole reply for its thought.
             switches = {"enable_thinking": False, **extra.get("chat_template_kwargs", {})}
             extra = extra | {"chat_template_kwargs": switches}

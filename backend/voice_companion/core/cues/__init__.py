@@ -1,1 +1,0 @@
-"""The word lists behind emotion inference and crisis detection, and how they are matched."""
