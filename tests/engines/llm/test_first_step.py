@@ -11,9 +11,9 @@ from voice_companion.core.language_notice import cannot_write, without_notices
 from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tools import ToolCall, ToolSpec, ToolStep, ToolUse
-from voice_companion.engines.llm import argument_schema
+from voice_companion.engines.llm import argument_schema, tool_step
 from voice_companion.engines.llm.chooser import open_chooser
-from voice_companion.engines.llm.exchange import exchanges
+from voice_companion.engines.llm.exchange import Exchange, exchanges
 from voice_companion.engines.llm.languages import Languages
 from voice_companion.engines.llm.steering import NOTES, TOOL_FAILED, TOOL_RAN, steer
 from voice_companion.session.reminder_tools import SPECS
@@ -134,6 +134,15 @@ def test_an_unclear_message_keeps_the_talks_language_unless_its_script_is_new():
     languages = Languages("SmolLM3")
     assert languages.of("OK", "zh") == "zh" and languages.of("OK") is None
     assert languages.of("I love foggy mornings.", "zh") == "en"
+
+
+def test_a_reminder_to_cancel_is_the_one_that_the_user_named():
+    texts = ("feed the meter", "ring Jo")
+    calls = [ToolCall("set_reminder", json.dumps({"text": text})) for text in texts]
+    said = [Exchange("x", calls=calls), Exchange("Scrap the meter one, I found a free spot.")]
+    for copied, which in [("free spot", texts[0]), ("Jo", "Jo"), ("all", "all")]:
+        call = tool_step._reminder_call(f"cancel {copied}", said, datetime.now(UTC))
+        assert json.loads(call.arguments) == {"which": which}
 
 
 def test_the_model_never_reads_a_language_notice():

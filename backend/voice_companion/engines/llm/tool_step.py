@@ -15,6 +15,7 @@ from typing import Any
 from voice_companion.core import prompt
 from voice_companion.core.history import Role
 from voice_companion.core.language import has_chinese
+from voice_companion.core.memory.words import terms
 from voice_companion.core.ports.chat import ChatMessage
 from voice_companion.core.reminders import times
 from voice_companion.core.tokens import clip, estimate
@@ -110,7 +111,7 @@ class ToolStep:
         lean = [["none", -AGAINST_NONE]] if others and is_wanted and not said[-1].calls else []
         answer = await self._write(text, grammar="root ::= " + " | ".join(forms), logit_bias=lean)
         if answer not in others:
-            return await asyncio.to_thread(_reminder_call, answer, said[-1].words, now)
+            return await asyncio.to_thread(_reminder_call, answer, said, now)
         if not schemas[answer]["properties"]:
             return ToolCall(others[answer].name, "{}")
         arguments = await self._write(f"{text}{answer} ", json_schema=schemas[answer])
@@ -167,24 +168,39 @@ def _reminder_forms(
     return forms
 
 
-def _reminder_call(answer: str, message: str, now: datetime) -> ToolCall | None:
+def _reminder_call(answer: str, said: Sequence[Exchange], now: datetime) -> ToolCall | None:
     """The tool reads the user's own words for a time, so the model does no sums."""
     if timed := _TIMED.fullmatch(answer):
         verb, when, what = map(str.strip, timed.groups())
         arguments = {"text": what} | (
-            {"at": times.completed(when, message, now)} if when != "?" else {}
+            {"at": times.completed(when, said[-1].words, now)} if when != "?" else {}
         )
         return _call("set_reminder", arguments | ({"replaces": what} if verb == "move" else {}))
     if answer.startswith("cancel "):
-        return _call("cancel_reminder", {"which": answer.removeprefix("cancel ")})
+        return _call("cancel_reminder", {"which": _meant(said, answer.removeprefix("cancel "))})
     return _call("list_reminders", {}) if answer == "list" else None
 
 
+def _meant(said: Sequence[Exchange], copied: str) -> str:
+    """The reminder that the message names, if the model's copy names none that the talk set."""
+    known = [_arguments(call).get("text", "") for one in said for call in one.calls]
+    for text in () if copied == "all" else (copied, said[-1].words):
+        if named := {one for one in known if set(terms(one)) & set(terms(text))}:
+            return named.pop() if len(named) == 1 and text != copied else copied
+    return copied
+
+
+def _arguments(call: ToolCall) -> dict[str, str]:
+    """Of a reminder that was set."""
+    with suppress(ValueError):
+        if call.name == "set_reminder" and isinstance(given := json.loads(call.arguments), dict):
+            return {name: str(value) for name, value in given.items()}
+    return {}
+
+
 def _written(call: ToolCall) -> str:
-    if call.name == "set_reminder":
-        with suppress(ValueError, KeyError):
-            arguments = json.loads(call.arguments)
-            return f"remind {arguments.get('at', '?')} | {arguments['text']}"
+    if "text" in (arguments := _arguments(call)):
+        return f"remind {arguments.get('at', '?')} | {arguments['text']}"
     return f"{_label(call.name)} {call.arguments}"
 
 
