@@ -121,7 +121,8 @@ class PcmDecoder {
 
 class OpusDecoder {
   #sink;
-  #decoder;
+  /** @type {AudioDecoder | null} */
+  #decoder = null;
   /** @type {EncodedAudioChunk[]} Given to the decoder, and not yet come out. */
   #waiting = [];
   #fed = 0;
@@ -129,7 +130,6 @@ class OpusDecoder {
   /** @param {Sink} sink */
   constructor(sink) {
     this.#sink = sink;
-    this.#decoder = this.#open();
   }
 
   get busy() {
@@ -140,14 +140,15 @@ class OpusDecoder {
   feed(data) {
     const chunk = new EncodedAudioChunk({ type: "key", timestamp: this.#fed++ * PACKET_MS * 1000, data });
     this.#waiting.push(chunk);
-    // Otherwise it has just failed, and its successor is given what waits.
-    if (this.#decoder.state === "configured") this.#decoder.decode(chunk);
+    // One that is not configured has just failed, and its successor is given what waits.
+    if (!this.#decoder) this.#decoder = this.#open();
+    else if (this.#decoder.state === "configured") this.#decoder.decode(chunk);
     return PACKET_MS;
   }
 
   close() {
     this.#waiting = [];
-    if (this.#decoder.state === "configured") this.#decoder.close();
+    if (this.#decoder?.state === "configured") this.#decoder.close();
   }
 
   #open() {
@@ -169,7 +170,7 @@ class OpusDecoder {
   /** An error closes a decoder. Silence in place of the bad packet keeps the reply's clock. */
   #failed() {
     const lost = this.#waiting.shift();
-    this.#decoder = this.#open();
+    this.#decoder = this.busy ? this.#open() : null;
     if (lost) this.#sink(new Float32Array((DECODING.sampleRate * PACKET_MS) / 1000), DECODING.sampleRate);
   }
 }
