@@ -68,7 +68,7 @@ async def test_the_emotion_comes_before_the_words_and_each_sentence_has_its_own(
 
     assert only(events, "response.output_item.added")[0]["companion"]["emotion"] == "sad"
     felt = [e["companion"] for e in only(events, "response.output_audio_transcript.delta")]
-    assert felt[0]["emotion"] == "sad" and len(felt) > 1
+    assert (felt[0]["emotion"], felt[-1]["emotion"]) == ("sad", "happy")
     assert all(0 <= feeling["intensity"] <= 1 for feeling in felt)
 
 
