@@ -33,7 +33,10 @@ export class History {
   #unanswered;
   #conversation = null;
   #opening = null;
+  #isNew = false;
   #doubted = false;
+  /** Whether one reading may be too early, even if it agrees with the log. */
+  #early = false;
   #timer = null;
 
   /** `unanswered` gives the typed messages whose reply has not begun. */
@@ -41,7 +44,10 @@ export class History {
     [this.#companion, this.#log, this.#unanswered] = [companion, log, unanswered];
     log.addEventListener("doubt", () => this.#doubt());
     // Whatever happened to a reply between two sockets, neither has told.
-    companion.on("ready", () => this.#doubt());
+    companion.on("ready", () => {
+      this.#early = true;
+      this.#doubt();
+    });
     companion.on("state", () => this.#checkIn(CHECK_AFTER_MS));
     // Another device may have gone on with the conversation, or erased it.
     document.addEventListener("visibilitychange", () => document.hidden || this.#doubt());
@@ -49,7 +55,7 @@ export class History {
 
   /** Call it before connecting, so that what it reads holds nothing that the socket brings too. */
   async open(conversation, isNew) {
-    this.#conversation = conversation;
+    [this.#conversation, this.#isNew] = [conversation, isNew];
     // A failure is met again, and reported, by the check that follows `ready`.
     const opening = (this.#opening = isNew ? [] : read(conversation).catch(() => []));
     const items = await opening;
@@ -84,6 +90,7 @@ export class History {
     this.#timer = null;
     if (!this.#isQuiet || !this.#conversation) return;
     this.#doubted = false;
+    if (this.#isNew && this.#log.isEmpty) return;
     const { version } = this.#log;
     try {
       const items = await read(this.#conversation);
@@ -91,7 +98,8 @@ export class History {
       const changed = this.#log.agreeWith(items);
       if (changed && !items.length) pinHelpline();
       this.#pin(items);
-      if (changed) this.#doubt(CHECK_AGAIN_MS);
+      if (changed || this.#early) this.#doubt(CHECK_AGAIN_MS);
+      this.#early = false;
     } catch (error) {
       if (this.#companion.state.connection === "ready") tell(t("noHistory", explain(error)), () => this.#doubt());
     }

@@ -64,7 +64,7 @@ export function wireVoice(companion) {
   companion.on("ready", ({ listens }) => ($("#voice").hidden = !listens));
   companion.on("transcript", (event) => event.final && !event.text && pushed && tell(t("notCaught")));
   companion.on("state", render);
-  if (!Companion.canPlay) tell(t("insecure"));
+  if (!Companion.canPlay) companion.addEventListener("ready", () => tell(t("insecure")), { once: true });
   render();
 }
 
