@@ -176,7 +176,7 @@ async def test_all_that_was_captured_is_sent_before_audio_end(
     record(microphone, np.tile(speech, 4))
     await app.start(server.url, COUNT_CAPTURED + script, audio=False, listen="push")
     assert await app.call("listen", "push")
-    await until(lambda: app.page.evaluate("captured > 25"))
+    await until(lambda: app.page.evaluate("captured > 40"))
     await app.call("stopListening")
     await app.wait("done")
 

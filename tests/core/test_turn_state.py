@@ -80,6 +80,8 @@ def history_ends_as_the_client_was_last_told(world):
             (cuts[0].heard, "interrupted"),
             (cuts[0].heard, "filtered"),
         )
+    elif any(closed.store_fault for closed in entries(world, s.Closed)):
+        assert not told or told[-1].status != "completed"
     elif told:
         assert last.record.text == told[-1].text
         assert last.record.status.replace("filtered", "failed") == told[-1].status

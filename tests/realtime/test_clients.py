@@ -1,5 +1,6 @@
 """Other makers' clients hold the talk of `talk.py`, with their tracing off."""
 
+import asyncio
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,8 @@ async def test_openai():
         await caller.update(instructions=talk.INSTRUCTIONS, tools=[WEATHER])
         await caller.append(speech(silence_s=3))
         assert said(await caller.through("response.done")) == talk.GREETING
+        # The greeting is played to its end.
+        await asyncio.sleep(0.5)
         await caller.append(speech(silence_s=3))
         story = await caller.through("response.done")
 

@@ -171,21 +171,41 @@ async def test_sigterm_lets_a_running_turn_finish():
         assert await node.process.wait() == 0
 
 
-async def test_sentences_that_were_heard_outlast_kill_9(server, database_url):
-    settings = standing_in(server.chat, server.speech) | {"database_url": database_url}
+async def test_sentences_that_were_heard_outlast_kill_9(database_url):
     heard = [("user", "Count"), ("assistant", "One is here. Two is here.")]
-    server.chat.then(stalls_after(START))
 
     async def stored():
-        return await server.history("c") == heard
+        return await doomed.history("c") == heard
 
-    async with process(**settings) as doomed:
+    async with (
+        running() as engines,
+        process(**standing_in(engines.chat, engines.speech), database_url=database_url) as doomed,
+    ):
+        engines.chat.then(stalls_after(START))
         wire = await doomed.hello(conversation_id="c", resumable=True)
         await wire.send("text", text="Count")
         await wire.first("timing", index=1)
         await until(stored)
-    await (await server.hello(conversation_id="c")).turn("Go on")
-    assert (await server.history("c"))[:2] == heard
+    async with running(database_url=database_url) as server:
+        await (await server.hello(conversation_id="c")).turn("Go on")
+        assert (await server.history("c"))[:2] == heard
+
+
+@pytest.mark.parametrize("model_is_done", [False, True])
+async def test_a_cut_after_resuming_keeps_the_words_heard_before_the_drop(server, model_is_done):
+    async def holds():
+        return await server.history("c") == [("user", "Count"), ("assistant", "One is here. Two")]
+
+    wire = await begun(server, gate := asyncio.Event(), resumable=True)
+    await wire.send("played", turn=1, played_ms=8300)
+    await wire.ws.close()
+    await until(holds)
+    if model_is_done:
+        gate.set()
+    wire = await server.hello(conversation_id="c", resumable=True, resume={"turn": 1, "index": 1})
+    await wire.send("interrupt", turn=1, played_ms=0)
+    assert (await wire.first("flush"))["text"] == "One is here. Two"
+    await until(holds)
 
 
 async def test_history_shows_only_what_was_heard_while_a_reply_can_be_resumed(server):

@@ -148,6 +148,7 @@ async def test_a_failed_turn_is_marked_and_can_be_tried_again_even_after_a_reloa
     await user.agreed("failed")
     await user.press("Try again")
     await user.agreed("completed", "failed")
+    await user.at_rest()
     await user.page.reload()
     await user.agreed("completed", "failed")
     await user.press("Try again")

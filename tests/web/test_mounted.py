@@ -12,13 +12,15 @@ from voice_companion.wiring import open_store
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 
-async def test_under_a_prefix_it_takes_an_apps_token_and_shows_an_apps_refusal(visit, server):
+async def test_under_a_prefix_it_takes_an_apps_token_and_shows_an_apps_refusal(
+    visit, server, tmp_path
+):
     async def authenticate(token):
         if token == "banned":
             raise Fault("denied", "This account is closed.")
         return Identity("ann") if token == "v4.local.an-opaque_token.x=" else None
 
-    companion = Companion(server.settings, authenticate)
+    companion = Companion(server.settings.model_copy(update={"data_dir": tmp_path}), authenticate)
     app = FastAPI(lifespan=companion.lifespan)
     app.mount("/my/friend", companion.app)
     async with hosted(app) as at:

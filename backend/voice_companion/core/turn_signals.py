@@ -21,6 +21,8 @@ class Committed:
     turn: TurnId
     since: float
     heard: Sequence[tuple[str, Feeling]] = ()
+    heard_words: str = ""
+    """As far as it had played, into the next chunk. No cut takes these back."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -89,6 +89,7 @@ class TurnState:
         self._fitter = PacketFitter() if rules.in_packets else None
         self._sources: list[Source] = []
         self._since = self._stopped_at = 0.0
+        self._heard_before = ""
         self._timings: dict[str, int] = {}
         self._written = self._gone = False
         self._voiced = self._queued = self._closing = self._kept_chunks = 0
@@ -176,7 +177,7 @@ class TurnState:
 
     def _commit(self, commit: s.Committed) -> None:
         self.phase, self.running = Phase.COMMITTED, True
-        self.id, self._since = commit.turn, commit.since
+        self.id, self._since, self._heard_before = commit.turn, commit.since, commit.heard_words
         self.chunks = [text for text, _ in commit.heard]
         self.feelings = [feeling for _, feeling in commit.heard]
         self._voiced = self._kept_chunks = len(self.chunks)
@@ -311,7 +312,8 @@ class TurnState:
         return [s.Silence(), *(self._end_if_whole(now) or self._checkpoint(now))]
 
     def _stop_playback(self, now: float) -> str:
-        self.heard, self._stopped_at = self.playback.heard(now), now
+        self.heard = max(self.playback.heard(now), self._heard_before, key=len)
+        self._stopped_at = now
         return self.heard
 
     def _end_if_whole(self, now: float) -> list[s.Effect]:

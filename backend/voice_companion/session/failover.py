@@ -138,7 +138,10 @@ class Attempts(Generic[Engine]):
             if self._may_repeat(fault.code, 1):
                 self._queue.appendleft(engine)
         elif wait_s is not None:
-            if wait_s < self.left_s - LEAST_TRY_S and self._may_repeat("retry", MOST_RETRIES):
+            # An engine that was only late gets all the time that is left.
+            is_in_time = wait_s < self.left_s - LEAST_TRY_S
+            is_promised = any(self._repeats[late] for late in self._queue)
+            if is_in_time and not is_promised and self._may_repeat("retry", MOST_RETRIES):
                 self._queue.append(engine)
         elif was_late and self._may_repeat(engine, 1):
             self._queue.append(engine)

@@ -96,11 +96,13 @@ class Turn:
         self._trace = self._scope.utterance.hand_over()
         self._moved.set()
 
-    def commit(self, key: TurnKey, heard: Sequence[tuple[str, Feeling]] = ()) -> None:
+    def commit(
+        self, key: TurnKey, heard: Sequence[tuple[str, Feeling]] = (), heard_words: str = ""
+    ) -> None:
         self.key = key
         self._busy.enter_context(self._scope.services.admission.busy())
         turn = events.TurnId(key.number, self.request.id)
-        self.post(s.Committed(turn, self.request.since, heard))
+        self.post(s.Committed(turn, self.request.since, heard, heard_words))
         if self._scope.presence.leaving:
             self.leave()
         elif self._scope.caller.options.audio and self._scope.services.synthesizer:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from voice_companion.core import language
 from voice_companion.core.commands import TurnRequest
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import Message
@@ -159,8 +160,9 @@ class TurnTaking:
             return False
         chunks = list(zip(stored.chunks or (), stored.feelings, strict=True))
         turn = self._own = self._turn(TurnRequest("again", time.monotonic(), id=stored.request_id))
+        played = self._played_before(stored, index, time.time() - asked_at)
         self._inherited = None
-        turn.commit(stored.key, heard=chunks[:index])
+        turn.commit(stored.key, chunks[:index], played)
         if stored.status == "running":
             await self.interrupt()
             return True
@@ -171,6 +173,14 @@ class TurnTaking:
             turn.post(Wrote(Chunk(text)))
         turn.post(WritingEnded())
         return True
+
+    def _played_before(self, stored: StoredTurn, index: int, ago_s: float) -> str:
+        """By the server's clock, unless that has run past the chunk that the client names."""
+        earlier = self._inherited or self._dropped
+        if earlier is None or earlier.key != stored.key:
+            return ""
+        words = earlier.state.playback.heard(time.monotonic() - ago_s)
+        return words if len(words) < len(language.join((stored.chunks or ())[: index + 1])) else ""
 
     async def _written(self) -> StoredTurn | None:
         def give_up(turn: StoredTurn) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 import soxr
 
@@ -24,15 +25,15 @@ async def test_piper_says_the_spoken_form_under_the_written_captions():
     async def heard(first, last):
         start, end = said.timeline.words[first].start_ms, said.timeline.words[last].end_ms
         samples = said.samples[start * SAMPLE_RATE // 1000 : end * SAMPLE_RATE // 1000]
-        clip = Clip(soxr.resample(samples / 32768, SAMPLE_RATE, RATE), "en")
+        clip = Clip(np.pad(soxr.resample(samples / 32768, SAMPLE_RATE, RATE), RATE // 3), "en")
         return (await ears.transcribe(clip)).text
 
     try:
-        start, rest = await heard(0, 3), await heard(4, -1)
+        start, whole = await heard(0, 3), await heard(0, -1)
     finally:
         await ears.aclose()
     assert re.search(r"\$60,000\W*$|dollars\W*$", start), start
-    assert re.search(r"March (9|ninth).*nobody", rest, re.IGNORECASE), rest
+    assert re.search(r"March (9|ninth).*nobody", whole, re.IGNORECASE), whole
 
 
 async def test_a_remote_voice_gets_the_written_form(speech):

@@ -14,6 +14,7 @@ from voice_companion.core.errors import Fault, StartupError
 from voice_companion.core.language import has_chinese
 from voice_companion.core.listening.transcript import spoken
 from voice_companion.core.ports.hearing import Clip
+from voice_companion.engines.stt.whisper import STYLES
 from voice_companion.session import transcriber as transcribing
 
 
@@ -44,9 +45,11 @@ async def test_chinese_is_detected(whisper):
     assert has_chinese(text) and "饭" in text
 
 
-async def test_traditional_characters_from_whisper_are_simplified(whisper):
-    clip = sounds.join(room(0.3), chinese("没问题。"), room(0.2))
-    assert "没问题" in (await whisper.transcribe(Clip(clip, "zh"))).text
+async def test_traditional_characters_from_whisper_are_simplified(whisper, monkeypatch):
+    # Whisper writes in the script of the text before it.
+    monkeypatch.setitem(STYLES, "zh", "嗯，對，這樣。謝謝。")
+    clip = sounds.join(room(0.3), chinese("谢谢你的帮助。"), room(0.2))
+    assert "谢谢" in (await whisper.transcribe(Clip(clip, "zh"))).text
 
 
 async def test_whisper_finds_no_words_in_music(whisper):
