@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -17,6 +18,12 @@ from voice_companion.storage.schema import open_database
 switch_off_telemetry()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Otherwise every full collection walks all the modules and tests again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A real server on loopback, in the test's own event loop or as a process, and a plain client."""
 
 import asyncio
+import functools
 import json
 import os
 import socket
@@ -11,6 +12,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import aiohttp
+import sqlalchemy
 from pydantic import SecretStr
 from websockets.asyncio.client import connect
 
@@ -20,6 +22,8 @@ from voice_companion import Companion
 from voice_companion.cli.server import serving
 from voice_companion.http import auth
 from voice_companion.settings import Settings
+from voice_companion.storage.database import FILE_NAME, locate
+from voice_companion.storage.schema import migrate
 
 WAIT_S = 60
 SERVE = ("voice_companion", "serve")
@@ -142,6 +146,7 @@ async def running(companion=Companion, **settings):
         chat = await stack.enter_async_context(ChatStandIn())
         speech = await stack.enter_async_context(SpeechStandIn())
         folder = stack.enter_context(tempfile.TemporaryDirectory())
+        Path(folder, FILE_NAME).write_bytes(_empty_store())
         chosen = standing_in(chat, speech) | {"data_dir": folder} | settings
         checked = _Isolated(**chosen)
         made = companion(checked)
@@ -150,6 +155,15 @@ async def running(companion=Companion, **settings):
         server.chat, server.speech, server.settings = chat, speech, checked
         server.companion = made
         yield server
+
+
+@functools.cache
+def _empty_store():
+    """Migrating a new one is a third of a server's start-up."""
+    with tempfile.TemporaryDirectory() as folder:
+        migrate(engine := sqlalchemy.create_engine(locate(None, Path(folder))))
+        engine.dispose()
+        return Path(folder, FILE_NAME).read_bytes()
 
 
 class _Isolated(Settings):

@@ -251,10 +251,10 @@ async def open_risk_classifier(stack: AsyncExitStack) -> RiskClassifier:
 
 
 async def _screen() -> ReplyScreen:
-    from voice_companion.engines.classifiers.screen import LearnedScreen
+    from voice_companion.engines.classifiers.screen import load_screen
     from voice_companion.engines.embeddings import load_embedder
 
-    return await asyncio.to_thread(LearnedScreen, await load_embedder())
+    return await asyncio.to_thread(load_screen, await load_embedder())
 
 
 async def _llm(

@@ -182,6 +182,7 @@ class Life:
         return self.random.choice(list(TALKS))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MEMORY_SEEDS", 2))))
 async def test_what_is_removed_stays_away_and_all_else_stays(served, seed):
     life = Life(served, seed)

@@ -158,6 +158,7 @@ async def test_the_python_client_shows_a_picture_to_an_apps_own_model(sees, desc
     assert ("A sign" in str(model.request.messages)) != sees
 
 
+@pytest.mark.slow
 async def test_smolvlm_describes_a_photograph():
     async with running(llm_sees=False, tts="none") as server:
         wire = await server.hello()

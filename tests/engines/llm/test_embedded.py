@@ -14,6 +14,7 @@ from voice_companion.core import prompt
 from voice_companion.core.emotion import CHEERFUL, Emotion
 from voice_companion.core.language_notice import cannot_write
 from voice_companion.core.ports.chat import ChatRequest
+from voice_companion.core.tact import Tact
 from voice_companion.core.tools import ToolSpec
 from voice_companion.engines.llm import llama, tag_choice, tool_step
 from voice_companion.engines.llm.chooser import Choice, open_chooser
@@ -31,6 +32,7 @@ def started():
     return llama.start(Settings(**SETTINGS))
 
 
+@pytest.mark.slow
 async def test_every_reply_is_tagged_and_spoken_across_trims():
     async with running(**SETTINGS, tts="piper", history_tokens=320) as server:
         wire = await server.hello(conversation_id="c")
@@ -144,6 +146,9 @@ def test_odds_of_synonyms_are_pooled_among_the_allowed_emotions():
     ]
     assert tag_choice.choose(" happy", odds, list(Emotion)) == "happy"
     assert tag_choice.choose(" sad", odds, [Emotion.SAD, Emotion.WORRIED]) == "worried"
+    odds = [{"token": " friendly", "logprob": -0.1}, {"token": " sorry", "logprob": -3}]
+    assert tag_choice.choose(" friendly", odds, list(Emotion)) == "friendly"
+    assert tag_choice.choose(" friendly", odds, Tact.BAD_NEWS.emotions) == "gentle"
     assert tag_choice.choose(" g", odds, [Emotion.SORRY, Emotion.GENTLE]) == "gentle"
     shy = [{"token": " shy", "logprob": -1}]
     assert tag_choice.choose(" shy", shy, list(Emotion)) == "gentle"

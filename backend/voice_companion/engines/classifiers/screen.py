@@ -1,6 +1,7 @@
 """The reply screen: linear models on n-grams and the embedder, behind gates on n-grams alone."""
 
 import asyncio
+import functools
 import re
 from collections.abc import Mapping
 from importlib.resources import files
@@ -94,3 +95,9 @@ class LearnedScreen:
 
     async def harm(self, sentence: str) -> float:
         return (await self._harm.chances(sentence))["harm"]
+
+
+@functools.lru_cache(maxsize=1)
+def load_screen(embedder: Embedder) -> LearnedScreen:
+    """Read once in a process. Blocks."""
+    return LearnedScreen(embedder)

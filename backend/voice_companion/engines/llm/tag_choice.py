@@ -24,6 +24,9 @@ def choose(sampled: str, odds: Sequence[Mapping[str, Any]], allowed: Sequence[st
         word = candidate["token"].strip().lower()
         stem = _named(word, allowed) if len(word.encode()) >= SHORTEST_STEM else None
         emotion = word if word in allowed else NAMES.get(word) or stem
+        if emotion == Emotion.FRIENDLY and Emotion.HAPPY not in allowed:
+            # It is the model's usual answer to a low mood, and it smiles.
+            emotion = Emotion.GENTLE
         if emotion in allowed and emotion is not None:
             weight = NEUTRAL_WEIGHT if emotion == Emotion.NEUTRAL else 1
             pooled[emotion] += math.exp(candidate["logprob"]) * weight

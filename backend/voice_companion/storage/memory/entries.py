@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import (
     Connection,
@@ -204,7 +204,8 @@ def current_facts(user: str, viewpoint: Viewpoint) -> Query:
 
 
 def _note(row: Row[Any]) -> Item:
-    return replace(Item(*row[:-1]), due_at=row[-1])
+    *fields, due_at = cast(Sequence[Any], row)
+    return replace(Item(*fields), due_at=due_at)
 
 
 def upcoming(db: Connection, user: str, viewpoint: Viewpoint) -> list[Item]:
