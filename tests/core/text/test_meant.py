@@ -246,6 +246,7 @@ def test_a_common_gesture_is_dropped_within_a_sentence_too():
             "Er sagte: „Komm. Jetzt.“¦ Dann ging er.",
         ),
         *("Это А. С. Пушкин.¦ Да.", "Really‽¦ Yes."),
+        *("Buen día.¦ Vamos ya.", "Das ist schön.¦ Komm mit.", "I love cafés.¦ Paris has many."),
         *(
             "Wir sehen uns am 9. April wieder.",
             "Alles Gute zum 80. Geburtstag!",

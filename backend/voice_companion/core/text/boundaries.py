@@ -8,7 +8,7 @@ from voice_companion.core.text.scanner import Phrases, Scanner, among
 
 _OPENING = re.compile(f"[ {GAP}\"'“‘(\\[]*")
 _LETTERS = re.compile("[A-Za-z]*")
-_LAST_WORD = re.compile(r"[A-Za-z0-9.°'’]*\Z")
+_LAST_WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ0-9.°'’]*\Z")
 _ANY_LETTERS = re.compile(r"[^\W\d_]*")
 _NUMERAL = re.compile(r"(?:\d{1,2}\.)?\d{1,4}|[IVX]{2,5}")
 _OTHER_INITIAL = re.compile(r"(?<!\w)[À-ÞΑ-ΩА-ЮЄІЇ]\Z")
@@ -135,7 +135,7 @@ class Lookahead:
             following = self.next_word()
             zone = len(following) > 1 and following.isupper()
             return not (zone or following.lower() in lexicon.AFTER_TIMES)
-        initial = len(word) == 1 and word.isalpha()
+        initial = len(word) == 1 and word.isascii() and word.isalpha()
         if initial and (previous.lower() in lexicon.BEFORE_LETTERS or _is_me(written, previous)):
             return self.starts_sentence() or _NAME.match(self.next_word()) is not None
         if initial or word in lexicon.ABBREVIATIONS or _DOTTED.fullmatch(word):
