@@ -31,6 +31,7 @@ _CODES = (
     "(?:[码碼]|[邮郵][编編]|[单單编編尾账帳卡学學工证證][号號]|房[间間]号?|航班号?|车次|分机|ID|PIN|QQ号?)"
     "[是为為：: ]{0,2}|[A-Z]-?"
 )
+_WEEKDAY = "(?:[周週]|星期|[礼禮]拜)[一二三四五六日天]"
 _SIGNS = {
     "+": "加",
     "-": "减",
@@ -50,7 +51,7 @@ _SIGNS = {
 
 RULES = Rules()
 TRIGGERS = re.compile(
-    rf"[\d{VULGAR}Ⅰ-Ⅻ$€£¥￥₹₩₽²~{re.escape(''.join(_SIGNS))}]|[(.](?=\d)"
+    rf"[\d{VULGAR}Ⅰ-Ⅻ$€£¥￥₹₩₽²~～–—{re.escape(''.join(_SIGNS))}]|[(.](?=\d)"
     rf"|\b(?:[IVX]+\b|(?:{_CURRENCY}) ?\d|[vV]\d)",
     re.ASCII,
 )
@@ -130,13 +131,14 @@ def _year(match: Match) -> Said:
     return "到".join(_digits(year) for year in match.groups() if year)
 
 
-@RULES.add(r"\d[05](?=[后後])|0\d(?= ?[月日号號点點])")
-def _short_date(match: Match) -> Said:
-    return (
-        _digits(match[0])
-        if precedes(match, "[后後]")
-        else _cardinal(match[0][1], counts=_counts(match))
-    )
+@RULES.add(r"\d[05](?=[后後])|[5-9]\d(?=年(?:出生|生[的人]|\d\d?月|的(?:[，。！？,.!?吗呀啊]|\Z)))")
+def _short_year(match: Match) -> Said:
+    return _digits(match[0])
+
+
+@RULES.add(r"0\d(?= ?[月日号號点點])")
+def _padded(match: Match) -> Said:
+    return _cardinal(match[0][1], counts=_counts(match))
 
 
 def _money(match: Match) -> Said:
@@ -233,12 +235,20 @@ def _roman(match: Match) -> Said:
     return _plain(figures.from_roman(match[0])) + "世" * ruler
 
 
-@RULES.add(f"{any_of(_SIGNS)}|[²~]")
+@RULES.add(f"{any_of(_SIGNS)}|²|{DASH}")
 def _sign(match: Match) -> Said:
     sign, right = match[0], precedes(match, r" ?-?\d")
     if sign == "²":
         return "的平方"
-    if sign == "~":
+    if (
+        re.match(DASH, sign)
+        and follows(match, f"{_WEEKDAY} ?")
+        and precedes(match, f" ?{_WEEKDAY}")
+    ):
+        return "到"
+    if sign == "+" and follows(match, r"\d[千万萬亿億]") and not right:
+        return "多"
+    if sign in "~～–—":
         return "到" if right and follows(match, r"\d\D{1,2}") else None
     if sign == "-" and right and follows(match, r"\d[^\d\s,，]{1,2}"):
         return "到"

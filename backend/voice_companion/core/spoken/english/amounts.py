@@ -17,6 +17,7 @@ from voice_companion.core.spoken.english.context import (
 from voice_companion.core.spoken.english.numbers import (
     cardinal,
     fraction,
+    in_pairs,
     ordinal,
 )
 from voice_companion.core.spoken.figures import DASH, NUMBER, VULGAR
@@ -76,10 +77,12 @@ def _height(match: Match) -> Said:
 )
 def _thousands(match: Match) -> Said:
     race = follows(match, r"\b(?:a|first|the|your|my) ") and float(match[1].replace(",", "")) <= 10
-    if not (match[3] or counts(match)) and (race or (match[2] in "KB" and len(match[1]) < 2)):
-        return f"{cardinal(match[1])} {match[2].upper()}"
-    if match[2] == "B" and follows(match, r"\b(?:seat|room|gate|flat|apartment|row) "):
-        return None
+    lettered = (match[2] == "K" and len(match[1]) < 2) or (match[2] == "B" and match[1].isdigit())
+    if follows(match, r"\b(?:seat|room|gate|flat|apartment|apt\.?|row|unit|platform|class) ") or (
+        not (match[3] or counts(match)) and (race or lettered)
+    ):
+        said = in_pairs(match[1]) if match[1].isdigit() else cardinal(match[1])
+        return None if match[3] else f"{said} {match[2].upper()}"
     return " to ".join(scaled(*pair) for pair in (match.group(1, 2), match.group(3, 4)) if pair[0])
 
 

@@ -29,8 +29,32 @@ _SHORT_MONTH = rf"(?:{any_of(name for name in MONTH_NAMES if name not in MONTHS)
 _DAY = r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
 _MERIDIEM = r" ?([AaPp])(?:\.[Mm]\b(?:\.(?! [A-Z][a-z]|\Z))?|[Mm]\b)"
 _HOUR = rf"([01]?\d|2[0-4])(?::([0-5]\d)|\.([0-5]\d)(?={_MERIDIEM.replace('([', '(?:[')}))?"
+_WEEKDAYS = {
+    day[:length]: day
+    for day in ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+    for length in (3, 4, 5, None)
+}
+WEEKDAY = rf"(?:{any_of(_WEEKDAYS)})\b"
+_TOOK = r"\b(?:in|took|takes|lasted|time of|for) "
+_SCRIPTURE = (
+    r"\b(?:genesis|exodus|psalms?|proverbs|ecclesiastes|isaiah|jeremiah|matthew|mark|luke|john"
+    r"|acts|romans|[a-z]+ians|hebrews|james|peter|revelation|quran|surah?|gita) "
+)
 
 RULES = Rules()
+
+
+@RULES.add(rf"({WEEKDAY})\.? ?{DASH} ?({WEEKDAY})")
+def _weekdays(match: Match) -> Said:
+    return f"{_WEEKDAYS[match[1]]} to {_WEEKDAYS[match[2]]}"
+
+
+@RULES.add(rf"(\d{{1,3}}):([1-9]\d?)(?:{DASH}(\d\d?))?{END}")
+def _verse(match: Match) -> Said:
+    if not follows(match, _SCRIPTURE) or precedes(match, _MERIDIEM):
+        return None
+    verses = " to ".join(cardinal(verse) for verse in match.groups()[1:] if verse)
+    return f"{cardinal(match[1])}, {verses}"
 
 
 @RULES.add(rf"{ISO_DATE}(T(?=\d))?")
@@ -87,7 +111,7 @@ def _hour(match: Match) -> Said:
 def _clock(match: Match) -> Said:
     if follows(match, r"\b(?:ratio|odds|scale)\b[^.]*") or precedes(match, " (?:ratio|scale)"):
         return None
-    if match[3] and follows(match, r"\b(?:in|took|takes|lasted|time of|for) "):
+    if match[3] and follows(match, _TOOK):
         return _lasting(*match.groups())
     said = _time(match[1], match[2], None)
     if int(match[3] or 0):
@@ -103,6 +127,14 @@ def _lasting(*amounts: str | None) -> str:
 @RULES.add(r"(?=\d+[hm] ?\d)(?:(\d\d?)h ?)?(\d\d?)m(?:in)?(?: ?(\d\d?)s)?\b")
 def _duration(match: Match) -> Said:
     return _lasting(*match.groups())
+
+
+@RULES.add(rf"(\d\d):([0-5]\d){END}")
+def _minutes(match: Match) -> Said:
+    timed = follows(match, rf"{_TOOK}|\btime (?:is|was) ") and not precedes(
+        match, " (?:ratio|split)"
+    )
+    return _lasting(None, match[1], match[2]) if timed else None
 
 
 @RULES.add(r"\d+(?::\d+)+")
