@@ -1,10 +1,12 @@
 import asyncio
 import json
 import os
+import sys
 from collections import Counter
 from unittest.mock import patch
 
 import pytest
+from mcp.shared import _otel as mcp_spans
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -15,7 +17,7 @@ from tests.session.listening import sounds
 from tests.standins.chat import calls, fails, stalls_after
 from tests.standins.collector import CollectorStandIn
 from tests.standins.transcription import TranscriptionStandIn
-from voice_companion import Fault
+from voice_companion import Fault, logs
 from voice_companion.settings import load_settings
 from voice_companion.tracing import provider
 
@@ -257,3 +259,40 @@ async def test_collector_that_hangs_holds_up_no_turn():
             assert (await wire.turn("Two"))[-1]["status"] == "completed" and not slow.spans
             gate.set()
     assert len(slow.traces()) == 2
+
+
+QUOTING_SERVER = """
+from mcp import MCPError
+from mcp.server import MCPServer
+
+def find(name: str) -> str:
+    raise MCPError(-32602, f"Nobody is called {name}")
+
+server = MCPServer("people")
+server.tool()(find)
+server.run()
+"""
+
+
+async def test_an_mcp_servers_error_reaches_the_apps_provider_only_as_content(
+    tmp_path, monkeypatch
+):
+    (of_the_app := TracerProvider()).add_span_processor(
+        SimpleSpanProcessor(kept := InMemorySpanExporter())
+    )
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", of_the_app)
+    # The library's own would keep this provider for later tests.
+    monkeypatch.setattr(mcp_spans, "_tracer", of_the_app.get_tracer("mcp"))
+    servers = {"people": {"command": sys.executable, "args": ["-c", QUOTING_SERVER]}}
+    (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    async with running(mcp_config=config, tts="none") as server:
+        wire = await server.hello()
+        await until(lambda: len(named(kept.get_finished_spans(), "MCP send tools/list")))
+        for shown in (False, True):
+            monkeypatch.setattr(logs, "shows_content", lambda shown=shown: shown)
+            server.chat.then(calls(("find", {"name": "Zebedee"})))
+            await wire.turn("Who is that?")
+            assert "Nobody is called Zebedee" in str(server.chat.prompt)
+            spans = kept.get_finished_spans()
+            assert any("Zebedee" in span.to_json() for span in spans) == shown
+            assert bool(named(spans, "MCP send tools/call find")) == shown

@@ -16,7 +16,7 @@ from voice_companion.core.ports.chat import ChatEngine, ChatRequest
 from voice_companion.core.reply import Chunk
 from voice_companion.core.tools import ToolCall, ToolUse
 from voice_companion.core.usage import TokenCount
-from voice_companion.tracing import attributes
+from voice_companion.tracing import attributes, libraries
 from voice_companion.tracing.attributes import Attributes
 from voice_companion.tracing.traces import NOTHING, Trace, current, made_current
 
@@ -59,6 +59,7 @@ async def recall(query: str, search: Awaitable[Remembered]) -> Remembered:
 async def tool(call: ToolCall, run: Awaitable[ToolUse]) -> ToolUse:
     if (turn := current.get()) is None:
         return await run
+    libraries.withhold_mcp_spans()
     about: Attributes = {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": call.name,
