@@ -11,7 +11,7 @@ from starlette.routing import Mount, Route
 
 from tests import daemons
 from tests.http.test_access import SECRET
-from tests.limits.rig import connection, file_of, head
+from tests.limits.rig import connection, file_of, head, rest_of
 from tests.pictures.rig import plain
 from tests.server import running, until
 from voice_companion.core.allowances import Rate
@@ -130,3 +130,50 @@ async def test_erasing_and_importing_have_rates_of_their_own(monkeypatch):
         for expected in ((200, 204), (429, 429)):
             imported = await status_of(server, token, "/v1/import", "POST", data=file)
             assert (imported, await status_of(server, token, "/v1/me", "DELETE")) == expected
+
+
+async def test_corrections_which_pass_the_quota_have_a_rate_of_their_own(monkeypatch):
+    monkeypatch.setattr(requests, "CORRECTIONS", Rate(1, 86_400))
+    async with running(auth_secret=SECRET) as server:
+        asked = (server.token("ann"), "/v1/memories/x", "PATCH")
+        first, second = [await status_of(server, *asked, json={"text": "Tea"}) for _ in range(2)]
+        assert first != 429 and second == 429
+
+
+async def test_a_page_on_another_site_may_read_how_long_to_wait():
+    page = "http://localhost:9"
+    async with running(auth_secret=SECRET, allowed_origins=page, requests_per_minute=1) as server:
+        headers = {"Authorization": f"Bearer {server.token('ann')}", "Origin": page}
+        await server.http("GET", "/v1/me", headers=headers)
+        async with aiohttp.request("GET", server.url + "/v1/me", headers=headers) as answer:
+            assert answer.status == 429
+            assert answer.headers["Access-Control-Expose-Headers"] == "Retry-After"
+
+
+async def test_a_body_that_is_announced_as_too_large_is_refused_with_a_code(server):
+    async with connection(server.url) as (reader, writer):
+        size = site.MAX_BODY_BYTES + 1
+        writer.write(head("/v1/import", None, "POST", Content_Length=size, Connection="close"))
+        answer = await rest_of(reader)
+    assert answer.startswith(b"HTTP/1.1 413") and b'"code":"too_large"' in answer
+
+
+async def test_a_client_that_hangs_up_in_a_body_is_no_error_of_the_server(monkeypatch):
+    ends, usual = [], site.bounded
+
+    def watched(app):
+        async def wrapped(*call):
+            ends.extend(await asyncio.gather(usual(app)(*call), return_exceptions=True))
+
+        return wrapped
+
+    monkeypatch.setattr(site, "bounded", watched)
+    routes = ["PUT /v1/me/preferences", "PATCH /v1/memories/x", "POST /v1/import"]
+    routes += ["POST /v1/images", "POST /v1/personas", "POST /v1/realtime/client_secrets"]
+    async with running() as server:
+        for method, path in map(str.split, routes):
+            async with connection(server.url) as (reader, writer):
+                writer.write(head(path, None, method, Content_Length=9, Expect="100-continue"))
+                assert b"100 Continue" in await reader.readline()
+        await until(lambda: len(ends) == len(routes))
+    assert not any(ends)

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from starlette.requests import ClientDisconnect
 
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory import archive as files
@@ -49,6 +48,7 @@ def memory_routes(services: Services, archive: Archive) -> APIRouter:
     @router.patch("/memories/{memory_id}")
     async def correct(memory_id: str, request: Request, user: User) -> dict[str, Any]:
         text = files.read(await small_body(request), files.Correction).text
+        await limits.requests.count_correction(user)
         if is_id(memory_id) and (item := await remembering().correct(user, memory_id, text)):
             return _shown(item)
         raise Fault("not_found", "There is no such memory.")
@@ -124,7 +124,4 @@ async def small_body(request: Request, most: int = MAX_SMALL_BODY) -> bytes:
 
 async def whole_body(request: Request) -> bytes:
     """Unlike `request.body`, it keeps no copy while the import is indexed."""
-    try:
-        return b"".join([block async for block in request.stream()])
-    except ClientDisconnect:
-        raise Fault("bad_message", "The upload broke off.") from None
+    return b"".join([block async for block in request.stream()])

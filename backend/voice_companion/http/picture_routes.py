@@ -4,7 +4,6 @@ import re
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
-from starlette.requests import ClientDisconnect
 
 from voice_companion.core.errors import Fault
 from voice_companion.core.pictures import ID_PATTERN, MAX_UPLOAD_BYTES
@@ -37,11 +36,8 @@ async def _body(request: Request) -> bytes:
     if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
         raise too_large
     body = bytearray()
-    try:
-        async for block in request.stream():
-            body += block
-            if len(body) > MAX_UPLOAD_BYTES:
-                raise too_large
-    except ClientDisconnect:
-        raise Fault("bad_message", "The upload broke off.") from None
+    async for block in request.stream():
+        body += block
+        if len(body) > MAX_UPLOAD_BYTES:
+            raise too_large
     return bytes(body)

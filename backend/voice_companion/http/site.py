@@ -6,8 +6,9 @@ from pathlib import Path
 from fastapi import Depends, FastAPI, Request, WebSocket
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse, Response
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from voice_companion.core.errors import Fault
@@ -25,6 +26,7 @@ from voice_companion.transports.realtime.routes import realtime_routes
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
+_TOO_LARGE = f"A body may have {MAX_BODY_BYTES} bytes."
 _WEB = Path(__file__).parent.parent / "web"
 _HEADERS = {
     "Content-Security-Policy": (
@@ -46,7 +48,11 @@ def site(
         dependencies=[Depends(gate(services, sign_in))],
         max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={Fault: _on_fault, HTTPException: _on_http_error},
+        exception_handlers={
+            Fault: _on_fault,
+            HTTPException: _on_http_error,
+            ClientDisconnect: _on_hang_up,
+        },
     )
 
     @app.websocket("/ws")
@@ -61,11 +67,12 @@ def site(
     app.include_router(realtime_routes(services, archive, sign_in))
     app.mount("/web", WebFiles(directory=_WEB))
     shared = CORSMiddleware(
-        _mountable(bounded(app)),
+        _mountable(bounded(_sized(app))),
         allow_origins=origins,
         allow_origin_regex=None if sign_in.required else LOCAL_ORIGIN,
         allow_methods=["*"],
         allow_headers=["Authorization"],
+        expose_headers=["Retry-After"],
     )
     return Guard(shared, signs_in=sign_in.required, origins=origins)
 
@@ -88,6 +95,17 @@ def _mountable(app: ASGIApp) -> ASGIApp:
     return wrapped
 
 
+def _sized(app: ASGIApp) -> ASGIApp:
+    """Starlette refuses a body that is announced as too large in plain text, with no code."""
+
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        length = Headers(scope=scope).get("content-length", "")
+        is_over = length.isdecimal() and float(length) > MAX_BODY_BYTES
+        await (refusal(Fault("too_large", _TOO_LARGE)) if is_over else app)(scope, receive, send)
+
+    return wrapped
+
+
 def _with_headers(send: Send, caching: str) -> Send:
     async def marked(message: Message) -> None:
         if message["type"] == "http.response.start":
@@ -101,8 +119,12 @@ async def _on_fault(_: Request, fault: Fault) -> Response:
     return refusal(fault)
 
 
+async def _on_hang_up(_: Request, __: ClientDisconnect) -> Response:
+    return refusal(Fault("bad_message", "The upload broke off."))
+
+
 async def _on_http_error(_: Request, error: HTTPException) -> Response:
     code = {404: "not_found", 413: "too_large"}.get(error.status_code, "bad_message")
-    message = f"A body may have {MAX_BODY_BYTES} bytes." if code == "too_large" else error.detail
+    message = _TOO_LARGE if code == "too_large" else error.detail
     body = {"error": {"code": code, "message": message}}
     return JSONResponse(body, error.status_code, error.headers)

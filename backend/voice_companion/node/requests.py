@@ -18,6 +18,7 @@ MAX_IN_LINE = 256
 """A page that shows many pictures asks for them all at once."""
 OTHER_NODE_POLL_S = 0.1
 ERASURES = Rate(10, 3600)
+CORRECTIONS = Rate(1000, 86_400)
 IMPORTED_BYTES = Rate(256 << 20, 86_400)
 PROMPT_REFUSALS = Rate(200, 4)
 LATE_REFUSAL_S = 1
@@ -44,6 +45,12 @@ class RequestLimits:
         if self._per_minute:
             allowed = f"erase their data {ERASURES.burst} times an hour"
             await self._take(user, "erasures", 1, ERASURES, allowed)
+
+    async def count_correction(self, user: str) -> None:
+        """Each adds to the record of removals, and the storage quota does not stop it."""
+        if self._per_minute:
+            allowed = f"correct {CORRECTIONS.burst} memories a day"
+            await self._take(user, "corrections", 1, CORRECTIONS, allowed)
 
     async def count_import(self, user: str, size: int) -> None:
         """The model learns from what is imported, also if it was there before and was deleted."""
