@@ -127,6 +127,11 @@ def test_a_gguf_is_chosen_among_models_alone(quant, chosen):
     assert choose([*sides, "n-MTP-Q6_K.gguf"], None) == "n-MTP-Q6_K.gguf"
 
 
+@pytest.mark.parametrize("draft", ["dspark-m-Q4_K_M.gguf", "m-mtp-Q8_0.gguf", "m-Q4_0-MTP.gguf"])
+def test_a_draft_model_is_not_chosen_for_its_precision(draft):
+    assert choose([draft, "m-MXFP4.gguf"], None) == "m-MXFP4.gguf"
+
+
 class Receiver(Loopback):
     def __init__(self):
         self.received = []
@@ -167,6 +172,13 @@ async def test_webhook_keys_and_edge_tts_go_through_the_environments_proxy(monke
                 assert (await say(speaker, "Hello there.")).pcm
     monkeypatch.setenv("https_proxy", "http://127.0.0.1:1")
     assert proxy_for("wss://edge.invalid/a") == "http://127.0.0.1:1"
+
+
+@pytest.mark.parametrize("url", ["http://ann:key@app.invalid:81/hook", "http://127.0.1.1/v1"])
+def test_the_proxy_gets_nothing_for_loopback_or_a_host_in_no_proxy(url, monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
+    monkeypatch.setenv("no_proxy", "app.invalid")
+    assert proxy_for(url) is None and proxy_for("http://other.invalid")
 
 
 async def test_a_speech_server_is_asked_for_our_rate_unless_it_refuses_the_field():

@@ -21,9 +21,11 @@ _READY = {SMOLLM3: ("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf")}
 """From llama.cpp's makers, at Hugging Face: a third of the checkpoint's size."""
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?:/(?P<file>.+\.gguf)|:(?P<quant>[\w.-]+))?")
 _PREFERRED = ("q4_k_m", "q4_0", "q8_0", "")
-_SIDE = "mmproj|imatrix|mtp|draft|dflash|eagle3?|lora"
+_DRAFT = "mtp|draft|dflash|dspark|eagle3?"
+_SIDE = f"mmproj|imatrix|lora|{_DRAFT}"
 """GGUF files that stand beside a model. A model's own name may hold one of these words too."""
 _SIDE_WORD = re.compile(rf"(?<![a-z])(?:{_SIDE})(?![a-z])")
+_DRAFT_WORD = re.compile(rf"(?<![a-z])(?:{_DRAFT})(?![a-z])")
 _SIDE_FILE = re.compile(rf"mmproj|(?:^|/)(?:{_SIDE})[-_./]")
 _PRECISION = re.compile(r"q\d|b?fp?\d\d|fp\d")
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
@@ -73,6 +75,7 @@ def _ready_or_converted(repo: str) -> Path:
 def choose(files: Sequence[str], quant: str | None) -> str | None:
     """The model among a repository's files, or its first shard."""
     models = [file for file in files if _is_model(file.lower())]
+    models = [file for file in models if not _DRAFT_WORD.search(file.lower())] or models
     models.sort(key=lambda file: (bool(_SIDE_WORD.search(file.lower())), len(file), file))
     for word in [quant.lower()] if quant else _PREFERRED:
         # Whole first, so that F16 is not BF16, nor Q6_K Q6_K_XL.
