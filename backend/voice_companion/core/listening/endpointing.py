@@ -30,6 +30,8 @@ ONSET_FRAMES = 3
 PRE_ROLL_FRAMES = 10
 KEPT_GAP_FRAMES = 32
 PAUSE_MS = 192
+HUSH_MS = 64
+HUSH_SHARE = 0.01
 FIRST_CHECK_MS = 640
 NEXT_CHECK_MS = 960
 SETTLE_AFTER_MS = 10_000
@@ -66,6 +68,9 @@ class _Utterance:
     voiced: int = ONSET_FRAMES
     clear: int = 0
     """How many of the `voiced` frames were speech beyond doubt."""
+    power: float = 0
+    """The sum over the `voiced` frames."""
+    hushed_ms: int = 0
     check_at_ms: int = FIRST_CHECK_MS
     held: bool = False
     drafted: bool = False
@@ -115,7 +120,7 @@ class Endpointer:
         now = self._utterance
         if now is None or self.clip is None or self._words is not None:
             return False
-        return self._ending or not PAUSE_MS <= now.quiet_ms < transcript.SHORTEST_WAIT_MS
+        return self._ending or not 0 < now.quiet_ms < transcript.SHORTEST_WAIT_MS
 
     def feed(self, frame: Frame) -> list[Hearing]:
         self._now_ms += FRAME_MS
@@ -136,8 +141,8 @@ class Endpointer:
             return self._speech(now, frame)
         now.quiet_ms += FRAME_MS
         (now.audio if now.quiet_ms <= PAUSE_MS else now.gap).append(frame.audio)
-        if now.quiet_ms == PAUSE_MS:
-            self._ask(now)
+        if now.quiet_ms <= PAUSE_MS:
+            self._fade(now, frame)
         return self._decide(now)
 
     def skip(self, silent_ms: int) -> None:
@@ -177,6 +182,16 @@ class Endpointer:
         self.clip = Clip(np.concatenate(now.audio), self._language, self._expected)
         self._words = None
 
+    def _fade(self, now: _Utterance, frame: Frame) -> None:
+        """The recogniser gets a head start on the pause if the sound has died away too."""
+        if now.doubt is None and frame.audio.var() < HUSH_SHARE * now.power / now.voiced:
+            now.hushed_ms += FRAME_MS
+        else:
+            # It may be the end of a word, too soft for the detector.
+            now.hushed_ms, self.clip = 0, None
+        if self.clip is None and (now.hushed_ms == HUSH_MS or now.quiet_ms == PAUSE_MS):
+            self._ask(now)
+
     def _expect(self, text: str) -> None:
         self._expected = "zh" if has_chinese(text) else "en"
 
@@ -210,6 +225,7 @@ class Endpointer:
         now.audio += [*now.gap, frame.audio]
         now.gap.clear()
         now.voiced += 1
+        now.power, now.hushed_ms = now.power + float(frame.audio.var()), 0
         now.clear += frame.chance >= CLEARLY_SPEECH
         now.quiet_ms, now.drafted, now.ended_at, self.clip = 0, False, frame.arrived, None
         if now.doubt:
@@ -224,6 +240,8 @@ class Endpointer:
 
     def _decide(self, now: _Utterance) -> list[Hearing]:
         if self.clip is None or self._words is None:
+            return []
+        if 0 < now.quiet_ms < PAUSE_MS and not self._ending:
             return []
         words, told = self._words, list[Hearing]()
         if not now.quiet_ms and not self._ending:
