@@ -175,7 +175,8 @@ class _Isolated(Settings):
 
 
 def environment(settings):
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("COMPANION_")}
+    dropped = ("COMPANION_", "PYTHONDONTWRITEBYTECODE")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return kept | {f"COMPANION_{k.upper()}": str(v) for k, v in settings.items() if v is not None}
 
 

@@ -295,6 +295,7 @@ async def _memory(
         learn_after_s=settings.learn_after_s,
         small_model=model.small,
         idle=admission.idle,
+        is_idle=lambda: admission.is_idle,
     )
 
 

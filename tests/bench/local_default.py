@@ -1,8 +1,9 @@
 """The default local models through a real server. Run it on a quiet machine.
 
-python -m tests.bench.local_default emotions   24 varied messages, each in a new conversation
-python -m tests.bench.local_default talk       60 turns, a restart, and a plain loop to compare
-python -m tests.bench.local_default unstreamed this server's own replies, whole and then spoken
+python -m tests.bench.local_default emotions        24 varied messages, each in a new conversation
+python -m tests.bench.local_default talk [CHECKOUT] 60 typed turns, 8 spoken ones and a restart
+
+With a checkout of release 0.1.0, `talk` then runs that on the same GGUF, and compares the two.
 """
 
 import asyncio
@@ -10,19 +11,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import aclosing
 from statistics import median
 
 import psutil
 
 from tests.server import only, process
 from tests.session.listening import sounds
-from voice_companion.core import prompt
-from voice_companion.core.emotion import tag
-from voice_companion.engines.llm import llama
-from voice_companion.personas import load_personas
-from voice_companion.settings import Settings
-from voice_companion.wiring import open_llm_service
+from tests.session.listening.live import microphone
+from voice_companion.engines.llm.model_file import DEFAULT_MODEL, find
 
 THINK_S = 1
 """Between the end of playback and the next message."""
@@ -110,18 +106,37 @@ TALK = [
 ]
 
 
-async def timed(wire, text):
-    """Seconds to first audio, and the events. It returns once the user would speak again."""
-    began = time.monotonic()
-    await wire.send("text", text=text)
+SPOKEN = [
+    "I finally got the job today!",
+    "What should I cook for dinner tonight?",
+    "My cat has been sick all week.",
+    "Can you tell me something about the moon?",
+    "I am a little nervous about my exam tomorrow.",
+    "We went for a long walk by the river.",
+    "Do you think I should call my sister?",
+    "I did not sleep very well last night.",
+]
+
+
+async def answered(wire, text, since):
+    """Seconds to first audio. It returns once the user would speak again."""
+    emotion, emotion_s = await wire.first("emotion", "error"), time.monotonic() - since
+    assert emotion["type"] == "emotion", emotion
     events = await wire.through("audio", "done")
-    first_s = time.monotonic() - began
+    first_s = time.monotonic() - since
     assert events[-1]["type"] == "audio", events
     events += await wire.through("done")
     played_s = sum(len(frame["pcm"]) for frame in only(events, "audio")) / 48_000
-    await asyncio.sleep(max(0, began + first_s + played_s - time.monotonic()) + THINK_S)
-    print(f"{first_s:5.2f} s  {events[0].get('emotion', ''):11} {text}  ->  {events[-1]['text']}")
-    return first_s, events
+    await asyncio.sleep(max(0, since + first_s + played_s - time.monotonic()) + THINK_S)
+    said = " | ".join(event["text"] for event in only(events, "sentence"))
+    print(f"{emotion_s:5.2f} {first_s:5.2f} s  {text}  ->  {said}", file=sys.stderr, flush=True)
+    return first_s
+
+
+async def typed(wire, text):
+    began = time.monotonic()
+    await wire.send("text", text=text)
+    return await answered(wire, text, began)
 
 
 async def emotions():
@@ -136,65 +151,44 @@ async def emotions():
     print("bad news:", dict(Counter(found[text]["emotion"] for text in BAD_NEWS)))
 
 
-async def talk():
+async def measure(**server_options):
     hello = {"conversation_id": "c", "timezone": "Europe/London"}
+    clips = {text: sounds.say(text) for text in SPOKEN}
     with tempfile.TemporaryDirectory() as folder:
-        async with process(data_dir=folder) as server:
-            wire, peak = await server.hello(**hello), 0
+        async with process(data_dir=folder, **server_options) as server:
+            wire, watched = await server.hello(**hello), psutil.Process(server.process.pid)
             await asyncio.sleep(5)
-            times = []
+            times, spoken, peak = [], [], 0
             for text in TALK:
-                times.append((await timed(wire, text))[0])
-                peak = max(peak, psutil.Process(server.process.pid).memory_info().rss)
-        after_restart = []
-        for wait_s in (0, 20):
-            began = time.monotonic()
-            async with process(data_dir=folder) as server:
-                start_s, wire = time.monotonic() - began, await server.hello(**hello)
-                await asyncio.sleep(wait_s)
-                after_restart.append((await timed(wire, "I'm back."))[0])
-    plain_s, usual_s = median(await plain_loop(TALK[:16])), median(times)
-    print(f"first audio: median {usual_s:.2f} s, turns 36-44 {median(times[35:44]):.2f} s")
-    print(f"slowest of {len(times)}: {max(times):.2f} s, {max(times) / usual_s:.2f} x the median")
-    print(f"first 16 turns: {median(times[:16]):.2f} s; plain loop {plain_s:.2f} s")
-    print(f"start-up {start_s:.1f} s; memory {peak / 1e9:.2f} GB")
-    print("after a restart: {:.2f} s at once, {:.2f} s 20 s after hello".format(*after_restart))
+                times.append(await typed(wire, text))
+                peak = max(peak, watched.memory_info().rss)
+            async with microphone(wire) as live:
+                for text, clip in clips.items():
+                    spoken.append(await answered(wire, text, live.play(clip)[1]))
+                    peak = max(peak, watched.memory_info().rss)
+        began = time.monotonic()
+        async with process(data_dir=folder, **server_options) as server:
+            start_s = time.monotonic() - began
+            restarted_s = await typed(await server.hello(**hello), "I'm back.")
+    return {
+        "first audio from text, median (s)": median(times),
+        "the slowest of those turns (s)": max(times),
+        "from the end of speech, median (s)": median(spoken),
+        "the first turn after a restart (s)": restarted_s,
+        "start-up with the models on disk (s)": start_s,
+        "memory (GB)": peak / 1e9,
+    }
 
 
-async def plain_loop(messages):
-    """The whole reply and then its speech: same models, system message and cache, no trimming."""
-    model = llama.Llama(llama.start(Settings(history_tokens=2000)))
-    system, said, times = prompt.system(load_personas(None)["mira"], "auto", 640), [], []
-    sounds.say("Warm.", sounds.REPLY_VOICE)
-    async with aclosing(model):
-        for text in ["Hello.", *messages]:
-            began = time.monotonic()
-            said.append(("user", text))
-            body = {"prompt": await model.template(prompt.messages(system, said)), "id_slot": 0}
-            body |= {"n_predict": llama.REPLY_TOKENS, "temperature": 0.5}
-            reply = "".join([event["content"] async for event in model.generate(body)])
-            sounds.say(reply, sounds.REPLY_VOICE)
-            times.append(time.monotonic() - began)
-            said.append(("assistant", reply))
-            print(f"{times[-1]:5.2f} s  plain  {text}  ->  {reply!r}")
-    return times[1:]
-
-
-async def unstreamed():
-    """The plain loop writes shorter replies. This one writes the same kind as the server."""
-    said, times = [], []
-    sounds.say("Warm.", sounds.REPLY_VOICE)
-    async with open_llm_service(Settings(history_tokens=2000)) as llm:
-        for text in ["Hello.", *TALK[:16]]:
-            began = time.monotonic()
-            said.append({"role": "user", "content": text})
-            (_, emotion), *chunks = [part async for part in llm.generate_response_stream(said)]
-            reply = " ".join(chunk for chunk, _ in chunks)
-            sounds.say(reply, sounds.REPLY_VOICE)
-            times.append(time.monotonic() - began)
-            said.append({"role": "assistant", "content": f"{tag(emotion)}\n{reply}"})
-    print(f"first 16 turns, whole reply and then speech: {median(times[1:]):.2f} s")
+async def talk(checkout=None):
+    now = await measure()
+    print(now, file=sys.stderr, flush=True)
+    model = find(DEFAULT_MODEL)
+    old = checkout and await measure(command=("backend", "serve"), cwd=checkout, llm_model=model)
+    for name, figure in now.items():
+        against = f" {old[name]:.2f} | {figure / old[name]:.2f} |" if old else ""
+        print(f"| {name} | {figure:.2f} |{against}")
 
 
 if __name__ == "__main__":
-    asyncio.run({"emotions": emotions, "talk": talk, "unstreamed": unstreamed}[sys.argv[1]]())
+    asyncio.run({"emotions": emotions, "talk": talk}[sys.argv[1]](*sys.argv[2:]))

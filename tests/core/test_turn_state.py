@@ -43,7 +43,7 @@ def every_turn_comes_to_rest_and_lets_go_of_its_audio(world):
     assert world.state.phase in (Phase.PLAYING, Phase.OVER) and not world.state.running
     assert entries(world, s.Close) and len(world.log) < MOST_STEPS
     still_audible = world.state.playback.held or entries(world, s.ClientLeft)
-    assert still_audible or not world.state.pcm
+    assert still_audible or not world.state.sound
 
 
 def a_client_that_stays_gets_one_done_and_no_reply_after_it(world):

@@ -10,9 +10,11 @@ import pytest
 from tests.server import running
 from tests.session.listening import sounds
 from tests.standins.transcription import TranscriptionStandIn
+from tests.training.silero import SOURCE
 from voice_companion.core.allowances import Rate
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.hearing import FRAME, Clip, Recognition
+from voice_companion.engines import vad
 from voice_companion.engines.vad import Silero
 from voice_companion.node import intake, microphones
 from voice_companion.session.transcriber import CLIPS_PER_USER, Transcriber
@@ -198,6 +200,15 @@ def test_the_detector_finds_the_same_however_many_frames_it_is_given_at_once():
     assert 0 < np.count_nonzero(singly := chances(1)) < len(frames)
     for step in (5, 8, len(frames)):
         assert chances(step) == pytest.approx(singly, rel=1e-2)
+
+
+def test_the_detector_finds_what_silero_as_published_does(monkeypatch):
+    audio = sounds.join(sounds.music(1), sounds.say("Good morning to you."), sounds.room(1))
+    frames = audio[: len(audio) // FRAME * FRAME].reshape(-1, FRAME)
+    ours = Silero().detector().chances(frames)
+    monkeypatch.setattr(vad, "MODEL", SOURCE)
+    assert max(ours) > 0.9
+    assert ours == pytest.approx(Silero().detector().chances(frames), abs=1e-4)
 
 
 async def test_one_users_clips_do_not_fill_the_line_at_a_local_recogniser():

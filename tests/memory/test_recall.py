@@ -1,6 +1,7 @@
 import asyncio
 import time
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from tokenizers import Tokenizer
@@ -195,3 +196,25 @@ def test_text_is_cut_into_the_pieces_that_the_model_was_trained_on(embedder):
     texts = [text for cases in labelled.CASES.values() for case in cases for text in case]
     for text in [*texts, "Ｆｕｌｌ  width 🙂 naïve Привет"]:
         assert embedder.pieces.encode(text) == official.encode(text).ids
+
+
+async def test_a_busy_node_indexes_later_and_embeds_a_message_only_once(database, embedder):
+    embedded = []
+
+    def embed(text):
+        embedded.append(text)
+        return embedder.embed(text)
+
+    node = Node(database, SimpleNamespace(embed=embed))
+    node.memory._is_idle, index = lambda: False, node.memory.steps()[0]
+    await node.memory.recall("ann", "mira", text := "My cat Miso hates the rain.", limit=3)
+    await node.talk(text)
+    assert not await index()
+    node.memory._is_idle = lambda: True
+    assert await index()
+    assert embedded.count(text) == 1 and "I see." in embedded
+
+    node.memory._is_idle = lambda: False
+    await node.talk("My brother keeps bees.", conversation="two")
+    known = await node.memory.recall("ann", "mira", "Does my brother keep bees?", limit=3)
+    assert "My brother keeps bees." in [one.text for one in known.recalled]

@@ -21,6 +21,7 @@ MAX_HEAD_BYTES = 96 << 10
 MAX_PIPELINED = 16
 LOBBY_BYTES = 48 << 20
 CONNECTION_BYTES = 8 << 10
+SMALL_BYTES = 16 << 10
 EMPTY_FRAMES = Rate(2000, 20)
 """Pings, pongs and fragments, which the app never sees."""
 
@@ -190,6 +191,16 @@ class SocketProtocol(WebSocketsSansIOProtocol):
         if message["type"] == "websocket.send":
             self._guest.leave()
         await super().send(message)
+
+    def send_receive_event_to_app(self) -> None:
+        """Uvicorn stops reading until the app has a message. A single small one need not."""
+        is_alone = self.queue.empty() and not self.read_paused
+        if is_alone and len(self.frames) == 1 and len(self.frames[0]) <= SMALL_BYTES:
+            self.read_paused = True
+            super().send_receive_event_to_app()
+            self.read_paused = False
+        else:
+            super().send_receive_event_to_app()
 
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         super().on_task_complete(task)

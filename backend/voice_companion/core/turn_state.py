@@ -14,6 +14,7 @@ from voice_companion.core import events, language, shifts
 from voice_companion.core import turn_signals as s
 from voice_companion.core.emotion import NO_FEELING, Feeling
 from voice_companion.core.errors import Fault
+from voice_companion.core.listening.thinned import ThinnedAudio
 from voice_companion.core.memory.provenance import Source
 from voice_companion.core.packet_fitting import PacketFitter
 from voice_companion.core.playback import Playback
@@ -84,7 +85,7 @@ class TurnState:
         self.running = False
         """From its commit until the client has been told how it ended, or would have been."""
         self.playback = Playback()
-        self.pcm = bytearray()
+        self.sound = ThinnedAudio()
         self._rules = rules
         self._fitter = PacketFitter() if rules.in_packets else None
         self._sources: list[Source] = []
@@ -198,8 +199,9 @@ class TurnState:
             case Chunk(text):
                 self.chunks.append(text)
                 self.feelings.append(self.felt)
-                speak = [] if self._gone else [s.Speak(len(self.chunks) - 1, text, self.felt)]
-                return [*speak, *self._checkpoint(now)]
+                if self._gone:
+                    return self._checkpoint(now)
+                return [s.Speak(len(self.chunks) - 1, text, self.felt)]
         return []
 
     def _voice_made(self, index: int, piece: bytes | Timeline, now: float) -> list[s.Effect]:
@@ -232,7 +234,7 @@ class TurnState:
             case events.AudioMade(pcm=pcm):
                 self.playback.add_audio(len(pcm), now)
                 if self._rules.keeps_audio:
-                    self.pcm += pcm
+                    self.sound.add(pcm)
             case events.SentenceBegan(text=text):
                 self.playback.begin_chunk(text)
             case events.SentenceTimed(timeline=timeline):
@@ -250,10 +252,10 @@ class TurnState:
             wake = [] if wait_s is None else [s.WakeIn(wait_s)]
             return [*(self._checkpoint(now) if is_news else ()), *wake]
         is_paused = self.playback.held and self.heard is None
-        if self.pcm and not (self.running or is_paused):
+        if self.sound and not (self.running or is_paused):
             if (left_s := ECHO_S - self.quiet_for_s(now)) > 0:
                 return [s.WakeIn(left_s + 0.1)]
-            self.pcm = bytearray()
+            self.sound = ThinnedAudio()
         return []
 
     def _checkpoint(self, now: float) -> list[s.Effect]:

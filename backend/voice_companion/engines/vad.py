@@ -47,6 +47,9 @@ class GatedDetector:
         slope = frames[:, 1:] - frames[:, :-1]
         powers = (np.vecdot(slope, slope) / FRAME).tolist()
         rises = [self._rises(power) for power in powers]
+        if not (self._open_for or any(rises)):
+            self._skipped.extend(frames)
+            return [0.0] * len(frames)
         chances: list[float] = []
         while (at := len(chances)) < len(frames):
             if not (count := self._sure_to_be_open(rises[at:])):
@@ -77,9 +80,10 @@ class GatedDetector:
 
     def _run(self, frames: list[Samples]) -> list[float]:
         audio = np.concatenate([self._context, *frames])
-        self._context = audio[-CONTEXT:]
-        rows = np.stack([audio[i * FRAME :][: CONTEXT + FRAME] for i in range(len(frames))])
+        self._context = audio[-CONTEXT:].copy()
+        before, own = (part.reshape(-1, FRAME) for part in (audio[:-CONTEXT], audio[CONTEXT:]))
+        rows = np.concatenate([before[:, :CONTEXT], own], axis=1)
         chances, self._h, self._c = self._session.run(
             None, {"input": rows, "h": self._h, "c": self._c}
         )
-        return [float(chance) for chance in chances.flat]
+        return list(chances.tolist())

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from voice_companion import priority
@@ -19,16 +19,22 @@ OTHER_NODE_POLL_S = 0.05
 
 class Indexer:
     def __init__(
-        self, store: MemoryStore, embedder: Embedder, give_way: Callable[[], Awaitable[None]]
+        self,
+        store: MemoryStore,
+        embedder: Embedder,
+        asked: Callable[[str], Mapping[str, bytes]],
+        give_way: Callable[[], Awaitable[None]],
     ) -> None:
+        """`asked` gives the vectors that a user's turns have made already."""
+        self._asked = asked
         self._store = store
         self._embedder = embedder
         self._give_way = give_way
         self._pool = ThreadPoolExecutor(THREADS, "memory-embed")
 
-    async def step(self) -> set[str]:
+    async def step(self, waited_s: float = 0) -> set[str]:
         """A batch for each user who has any waiting. Returns the users whose entries changed."""
-        for user in (changed := set(await self._store.jobs.unindexed_users())):
+        for user in (changed := set(await self._store.jobs.unindexed_users(waited_s))):
             await self._store.entries.index(user)
         for user in await self._store.jobs.due("embed"):
             if await self._embed_some(user, threads=1):
@@ -53,9 +59,9 @@ class Indexer:
 
         async def work(_: Lease) -> None:
             waiting = await self._store.entries.unembedded(user, BATCH)
-            texts = list(dict.fromkeys(waiting.values()))
+            vectors = dict(self._asked(user))
+            texts = [text for text in dict.fromkeys(waiting.values()) if text not in vectors]
             loop = asyncio.get_running_loop()
-            vectors: dict[str, bytes] = {}
             for start in range(0, len(texts), STRIDE * threads):
                 await self._give_way()
                 shares = [

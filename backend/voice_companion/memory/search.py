@@ -20,6 +20,7 @@ from voice_companion.core.memory.memories import (
     Recalled,
     Remembered,
     Viewpoint,
+    pack,
 )
 from voice_companion.core.memory.ranking import Hit, Query, rank
 from voice_companion.core.memory.succession import successors
@@ -29,6 +30,7 @@ CACHE_BYTES = 128 << 20
 CACHE_USERS = 2000
 TURN_CANDIDATES = 16
 SEARCH_PAGE = 8
+ASKED_KEPT = 8
 
 T = TypeVar("T")
 
@@ -48,15 +50,24 @@ class _Copy:
     index: Index = field(default_factory=Index)
     version: Version = field(default_factory=lambda: Version(0, 0))
     nbytes: int = 0
+    has_facts: bool = False
     profile: _Profile = field(default_factory=_Profile)
+    asked: dict[str, bytes] = field(default_factory=dict)
+    """The vectors of the last turns' messages, which are yet to be indexed."""
+
+    def note(self, text: str, vector: Floats) -> None:
+        self.asked[text] = pack(vector)
+        if len(self.asked) > ASKED_KEPT:
+            del self.asked[next(iter(self.asked))]
 
     def apply(self, since: Version, changes: Changes) -> bool:
         """False if another search has moved this copy on meanwhile."""
         if since != self.version:
             return changes.version == self.version
         if changes.version.epoch != since.epoch:
-            self.index = Index()
+            self.index, self.asked, self.profile = Index(), {}, _Profile()
         self.index.add(changes.entries)
+        self.has_facts = bool(self.index.columns["ref"].min(initial=0))
         self.version, self.nbytes = changes.version, self.index.nbytes
         return True
 
@@ -118,6 +129,9 @@ class Search:
     def holds(self, user: str) -> bool:
         return user in self._copies
 
+    def asked(self, user: str) -> Mapping[str, bytes]:
+        return copy.asked if (copy := self._copies.get(user)) else {}
+
     def drop(self, user: str) -> None:
         self._copies.pop(user, None)
 
@@ -133,6 +147,8 @@ class Search:
     async def _profile(
         self, user: str, viewpoint: Viewpoint, copy: _Copy, changes: Changes
     ) -> Sequence[Recalled]:
+        if not copy.has_facts:
+            return ()
         refs, newest = await self._on_ranker(self._choose, copy, viewpoint)
         last, made_for = copy.profile, (viewpoint, changes.version.epoch, refs, newest)
         if last.made_for != made_for:
@@ -194,7 +210,7 @@ class Search:
             encoding = loop.run_in_executor(self._encoder, self._embedder.embed, text)
             try:
                 copy, changes = await self._catch_up(user, skip)
-                vector = await encoding
+                copy.note(text, vector := await encoding)
             finally:
                 encoding.cancel()
         else:

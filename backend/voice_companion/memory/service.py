@@ -20,6 +20,11 @@ from voice_companion.memory.search import Search
 RECALL_DEADLINE_S = 2
 IMPORT_WAIT_S = 120
 POLL_S = 2
+GATHER_S = 30
+"""On a busy node a user's messages are indexed together, once the first has waited this long.
+
+Until then they are in the prompt, and a search that needs them indexes them at once.
+"""
 GIVE_WAY_S = 1
 """A busy node is never idle, so background work waits no longer than this at a time."""
 
@@ -36,15 +41,16 @@ class Memory:
         learn_after_s: float,
         small_model: bool,
         idle: Callable[[], Awaitable[None]],
+        is_idle: Callable[[], bool] = lambda: True,
     ) -> None:
         self._store = store
         self._embed = embedder.embed
-        self._idle = idle
+        self._idle, self._is_idle = idle, is_idle
         self._shares_processor = small_model
         self._learn_poll_s = min(POLL_S, learn_after_s / 2)
         self._new_text, self._new_trim = asyncio.Event(), asyncio.Event()
         self._search = Search(store.entries, embedder)
-        self._indexer = Indexer(store, embedder, self._give_way)
+        self._indexer = Indexer(store, embedder, self._search.asked, self._give_way)
         self._learner = Learner(
             store,
             model,
@@ -75,10 +81,12 @@ class Memory:
         """Load a user's index ahead of their first turn."""
         with contextlib.suppress(Fault):
             await self._search.load(user)
+        self._new_text.set()
 
     def noticed(self, user: str) -> None:
         """Something was stored for this user. Without this, polling finds it a little later."""
-        self._new_text.set()
+        if self._is_idle():
+            self._new_text.set()
 
     async def due_follow_up(
         self, user: str, persona: str, *, unasked: bool = False
@@ -146,7 +154,7 @@ class Memory:
         return Viewpoint(persona, self._store.shared)
 
     async def _index(self) -> bool:
-        changed = await self._indexer.step()
+        changed = await self._indexer.step(0 if self._is_idle() else GATHER_S)
         for user in filter(self._search.holds, changed):
             # Now, so that the user's next turn finds nothing left to do.
             await self._search.load(user)

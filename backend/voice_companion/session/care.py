@@ -12,13 +12,11 @@ from voice_companion.core.care.reading import Reading
 from voice_companion.core.errors import Fault
 from voice_companion.core.events import NoticeRaised
 from voice_companion.core.history import KeptNotice
-from voice_companion.core.ports.risk import Risk
+from voice_companion.core.ports.risk import EARLIER_MESSAGES, Risk
 from voice_companion.core.ports.screen import Asked
 from voice_companion.core.ports.store import DuplicateRequestError, Opened
 from voice_companion.session.scope import SessionScope
 
-EARLIER_MESSAGES = 3
-"""How many a message is read with, and for how many the reply is screened after a crisis."""
 RECENT_S = 3600
 REST_PER_WORK = 40
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import soxr
@@ -21,6 +22,11 @@ PIECE_S = 0.256
 LULL_S = 0.16
 STALL_S = 0.8
 """A client that sends nothing for longer is taken to be silent."""
+STIR = 1.5
+"""A peak this far above those of a hushed room may be a voice."""
+
+Pace = Literal["at once", "lazy", "hushed"]
+"""Waking the reader costs CPU. `lazy` gathers `LULL_S`; `hushed` a piece, or until a stir."""
 
 
 def check_rate(rate: int) -> None:
@@ -55,8 +61,7 @@ class Microphone:
         """With Opus, `rate` is the decoder's."""
         check_rate(rate)
         self._decoder = opus.Decoder() if codec == "opus" else None
-        self.lazy = False
-        """Whether to gather a little audio before waking the reader, which saves CPU."""
+        self.pace: Pace = "at once"
         self.arrived = time.monotonic()
         self.frame_s = 0.0
         """The length of the client's last frame."""
@@ -67,6 +72,7 @@ class Microphone:
         self._queued_bytes = self._queued_ends = 0
         self._allowance_s: float = BURST_S
         self._complained = -np.inf
+        self._peak = 0
         self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1, quality="LQ")
         self._spare: Samples = np.zeros(0, np.float32)
 
@@ -94,7 +100,7 @@ class Microphone:
         else:
             self._queue.append(_Piece(bytearray(pcm), self.arrived, gap_s))
         self._queued_bytes += len(pcm)
-        if not self.lazy or self._queued_bytes >= LULL_S * self._bytes_per_s:
+        if self._is_due(pcm):
             self._wake.set()
         return self.frame_s
 
@@ -105,22 +111,29 @@ class Microphone:
         self._queue.append(End(request_id, discards))
         self._wake.set()
 
-    def take(self) -> list[Sound | End]:
-        """The next little piece of input; nothing if none is waiting."""
+    def take(self) -> tuple[Sound | None, End | None]:
+        """The next little piece of input, and the end that follows it."""
         if not self._queue:
-            return []
+            return None, None
         first = self._queue[0]
         if isinstance(first, End):
             self._queued_ends -= 1
             self._queue.popleft()
-            return [Sound(self._cut(bytearray(), last=True), self.arrived), first]
+            return Sound(self._cut(bytearray(), last=True), self.arrived), first
         pcm = first.pcm[: self._piece_bytes]
         del first.pcm[: self._piece_bytes]
         self._queued_bytes -= len(pcm)
         if not first.pcm:
             self._queue.popleft()
         gap_s, first.gap_s = first.gap_s, 0
-        return [Sound(self._cut(pcm, last=False), first.arrived, gap_s)]
+        self._peak = _peak(pcm)
+        return Sound(self._cut(pcm, last=False), first.arrived, gap_s), None
+
+    def _is_due(self, pcm: bytes) -> bool:
+        if self.pace == "hushed":
+            is_full = self._queued_bytes + len(pcm) > self._piece_bytes
+            return is_full or _peak(pcm) > STIR * self._peak
+        return self.pace == "at once" or self.waiting_s >= LULL_S
 
     def _seconds_of(self, frame: bytes) -> float:
         if self._decoder:
@@ -155,5 +168,10 @@ class Microphone:
         if last:
             audio = np.pad(audio, (0, -len(audio) % FRAME))
         whole = len(audio) - len(audio) % FRAME
-        self._spare = audio[whole:]
+        self._spare = audio[whole:].copy()
         return audio[:whole].reshape(-1, FRAME)
+
+
+def _peak(pcm: bytes | bytearray) -> int:
+    samples = np.frombuffer(pcm, "<i2")
+    return int(samples[samples.argmax()]) if len(samples) else 0

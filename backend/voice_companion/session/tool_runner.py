@@ -19,7 +19,7 @@ from voice_companion.core.emotion import Emotion, Feeling
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import History
 from voice_companion.core.ports.store import StepKey
-from voice_companion.core.tool_arguments import result_text, storable
+from voice_companion.core.tool_arguments import result_text
 from voice_companion.core.tools import (
     MAX_CALLS,
     NAME,
@@ -186,4 +186,4 @@ def _refuse_repeat(spec: ToolSpec, arguments: dict[str, Any], earlier: Sequence[
 
 
 def _failed(call: ToolCall, why: str) -> ToolUse:
-    return ToolUse(call, "failed", result_text(f"Error: {storable(why)}"))
+    return ToolUse(call, "failed", result_text(f"Error: {why}"))

@@ -16,6 +16,7 @@ from voice_companion.core import turn_signals as s
 from voice_companion.core.commands import TurnRequest
 from voice_companion.core.emotion import Feeling
 from voice_companion.core.errors import Fault
+from voice_companion.core.listening.thinned import ThinnedAudio
 from voice_companion.core.ports.store import DuplicateRequestError, TurnKey, TurnRecord
 from voice_companion.core.speech import Timeline
 from voice_companion.core.turn_info import TurnInfo
@@ -158,8 +159,8 @@ class Turn:
         return self.state.playback.text
 
     @property
-    def pcm(self) -> bytearray:
-        return self.state.pcm
+    def sound(self) -> ThinnedAudio:
+        return self.state.sound
 
     def position_ms(self) -> int:
         return self.state.position_ms(time.monotonic())

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,15 +15,15 @@ from voice_companion.core.listening.endpointing import STILL_SPEECH, Endpointer,
 from voice_companion.core.listening.events import Abandoned, Finished, Hearing, Playing, Started
 from voice_companion.core.listening.overlap import Backdrop
 from voice_companion.core.opus import Codec
-from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE, Clip, Recognition
-from voice_companion.core.speech import BYTES_PER_MS
+from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE, Clip, Recognition, Samples
 from voice_companion.node.microphones import Listener
-from voice_companion.session.microphone import STALL_S, End, Microphone, Sound
+from voice_companion.session.microphone import STALL_S, Microphone, Pace, Sound
 from voice_companion.session.transcriber import Transcriber
 
 STALL_IN_SPEECH_S = 2
 LONGEST_FRAME_S = 2
 FILL_FRAMES = 8
+_UNTIMED = nullcontext()
 
 
 class UtteranceDetector:
@@ -50,6 +50,7 @@ class UtteranceDetector:
         self._listener = listener
         self._wake = asyncio.Event()
         self._microphone = Microphone(sample_rate, self._wake, codec)
+        self._decodes = codec == "opus"
         self._detector = transcriber.detector()
         self._echo = EchoMatcher()
         self._endpointer = Endpointer(push=push, language=language)
@@ -57,7 +58,7 @@ class UtteranceDetector:
         self._job: asyncio.Task[Recognition | Fault] | None = None
         self._filled_at = 0.0
         self._transcribed_ms = self._heard_ms = self._onset_ms = 0
-        self._resting = False
+        self._resting = self._is_hushed = False
         self._on_rest: Callable[[], None] | None = None
 
     @property
@@ -86,8 +87,9 @@ class UtteranceDetector:
         """
         if not self._listener.admits_frame():
             return 0
-        with self._listener.working():
-            self._listener.backlog_s = self._microphone.waiting_s
+        self._listener.backlog_s = self._microphone.waiting_s
+        # Timing costs more than taking in PCM does.
+        with self._listener.working() if self._decodes else _UNTIMED:
             return self._microphone.put(frame, has_room=self._listener.has_room())
 
     def push_to_talk(self, push: bool) -> None:
@@ -108,19 +110,17 @@ class UtteranceDetector:
                     self._job = None
                     await self._act(self._endpointer.heard(words))
                 with self._listener.working():
-                    items = self._microphone.take()
-                for item in items:
-                    if isinstance(item, End):
-                        await self._act(
-                            self._endpointer.end(item.request_id, discards=item.discards)
-                        )
-                    else:
-                        await self._hear(item)
+                    sound, end = self._microphone.take()
+                    chances = self._detector.chances(sound.frames) if sound else []
+                if sound:
+                    await self._hear(sound, chances)
+                if end:
+                    await self._act(self._endpointer.end(end.request_id, discards=end.discards))
                 if self._endpointer.idle:
                     self.flush_meter()
                 self._listener.in_utterance = self.in_utterance
                 self._listener.backlog_s = self._microphone.waiting_s
-                if items and self._microphone.waiting:
+                if sound and self._microphone.waiting:
                     await self._listener.give_way()
                 else:
                     self._listener.caught_up()
@@ -130,7 +130,7 @@ class UtteranceDetector:
 
     async def _rest(self) -> None:
         microphone = self._microphone
-        microphone.lazy = self._endpointer.idle and not (self._playing() or self._on_rest)
+        microphone.pace = self._pace()
         if not self._endpointer.needs_time:
             await self._woken()
             return
@@ -145,7 +145,15 @@ class UtteranceDetector:
             missed_s = time.monotonic() - max(microphone.arrived, self._filled_at)
             frames = int(min(missed_s, STALL_S) * 1000 / FRAME_MS)
             self._filled_at = time.monotonic()
-            await self._hear(Sound(np.zeros((frames, FRAME), np.float32), microphone.arrived), True)
+            silence = Sound(np.zeros((frames, FRAME), np.float32), microphone.arrived)
+            await self._hear(silence, [0.0] * frames, missing=True)
+
+    def _pace(self) -> Pace:
+        if self._on_rest or not self._endpointer.idle:
+            return "at once"
+        if self._is_hushed:
+            return "hushed"
+        return "at once" if self._playing() else "lazy"
 
     async def _woken(self) -> None:
         self._resting = True
@@ -156,30 +164,38 @@ class UtteranceDetector:
         finally:
             self._resting = False
 
-    async def _hear(self, sound: Sound, missing: bool = False) -> None:
+    async def _hear(self, sound: Sound, chances: list[float], missing: bool = False) -> None:
         if sound.gap_s:
             # Some of it may have been filled with silence already.
             self._endpointer.skip(int(1000 * min(sound.gap_s, sound.arrived - self._filled_at)))
-        with self._listener.working():
-            chances = [0.0] * len(sound.frames) if missing else self._detector.chances(sound.frames)
+        self._is_hushed = not any(chances) if chances else self._is_hushed
+        if self._endpointer.idle and max(chances, default=0) < STILL_SPEECH:
+            reply = self._follow_reply(sound.frames)
+            self._heard_ms += 0 if missing else len(chances) * FRAME_MS
+            self._endpointer.rest(sound.frames, reply is not None and not reply.active())
+            return
         for audio, chance in zip(sound.frames, chances, strict=True):
             if self._endpointer.idle:
                 self._onset_ms = self._heard_ms
             self._heard_ms += 0 if missing else FRAME_MS
-            self._echo.hear(audio)
             echo, backdrop = False, None
-            if (reply := self._playing()) is None:
-                self._echo.forget()
-            else:
+            if reply := self._follow_reply(audio):
                 position_ms = reply.position_ms()
-                remaining_ms = len(reply.pcm) // BYTES_PER_MS - position_ms
+                remaining_ms = reply.sound.length_ms - position_ms
                 backdrop = Backdrop(reply.text, reply.active(), remaining_ms)
                 if chance >= STILL_SPEECH:
                     with self._listener.working():
-                        echo = self._echo.matches(reply.pcm, position_ms)
+                        echo = self._echo.matches(reply.sound, position_ms)
                     await asyncio.sleep(0)
             frame = Frame(audio, chance, echo, backdrop, sound.arrived)
             await self._act(self._endpointer.feed(frame))
+
+    def _follow_reply(self, frames: Samples) -> Playing | None:
+        if reply := self._playing():
+            self._echo.hear(frames)
+        else:
+            self._echo.forget()
+        return reply
 
     async def _act(self, told: list[Hearing]) -> None:
         while True:

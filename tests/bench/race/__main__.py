@@ -6,9 +6,9 @@ import json
 import sys
 from pathlib import Path
 
-from tests.bench.race import report, rows, track
+from tests.bench.race import deployed, report, rows, track
 
-PARTS = ("one", "many", "long", "memory", "piper")
+PARTS = ("one", "many", "long", "memory", "piper", "deployed", "crowd", "microphones")
 
 
 async def race(servers, sessions, turns):
@@ -26,6 +26,9 @@ async def main(args):
         "long": rows.long_conversation,
         "memory": rows.with_memory,
         "piper": lambda: rows.with_piper(args.turns),
+        "deployed": lambda: deployed.against_bare(100, 4),
+        "crowd": lambda: deployed.against_bare(300, 4),
+        "microphones": deployed.microphones,
     }
     results = {}
     for part in args.parts:

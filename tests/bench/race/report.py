@@ -17,6 +17,13 @@ ROWS = [
     ("audio received for each turn (s)", "many", "audio_s_per_turn"),
     ("failed turns", "many", "failed_turns"),
 ]
+DEPLOYED_ROWS = [
+    ("first audio, p50 (ms)", "first_audio_ms_p50"),
+    ("first audio, p95 (ms)", "first_audio_ms_p95"),
+    ("CPU for each turn (ms)", "cpu_ms_per_turn"),
+    ("memory for each active session (KB)", "rss_kb_per_active_session"),
+    ("failed or refused turns", "failed_turns"),
+]
 CHARTED = (1, 3, 5)
 
 
@@ -28,6 +35,12 @@ def tables(results):
         for label, part, key in ROWS
         if part in results
     ]
+    sides = [
+        (f"{side}, {result['sessions']} sessions", result)
+        for part in ("deployed", "crowd")
+        for side, result in results.get(part, {}).items()
+    ]
+    deployed = [[label, *(result[key] for _, result in sides)] for label, key in DEPLOYED_ROWS]
     targets = []
     for label, figure, most in _targets():
         try:
@@ -38,6 +51,7 @@ def tables(results):
     return "\n\n".join(
         [
             _table(["", *(NAMES[name] for name in names)], rows),
+            _table(["", *(name for name, _ in sides)], deployed),
             _table(["target", "measured", "at most", "met"], targets),
         ]
     )
@@ -50,6 +64,16 @@ def _targets():
     def share(part, key, other="floor"):
         return lambda r: r[part]["product"][key] / r[part][other][key]
 
+    def to_bare(part, key):
+        return lambda r: r[part]["deployed"][key] / r[part]["bare"][key]
+
+    def crowd(key):
+        return lambda r: r["crowd"]["deployed"][key]
+
+    def cpu_to_pipecat(r):
+        deployed, tuned = r["deployed"]["deployed"], r["many"]["pipecat-tuned"]
+        return deployed["cpu_ms_per_turn"] / tuned["cpu_ms_per_turn"]
+
     audio = "first_audio_ms_p50"
     return [
         ("first audio, ms over the floor", over("one", audio), 15),
@@ -57,12 +81,19 @@ def _targets():
         ("emotion, ms over the floor", over("one", "emotion_ms_p50"), 10),
         ("playback gaps, ms over the floor", over("many", "gap_ms_per_turn"), 0),
         ("p95 at 100 sessions, share of the floor's", share("many", "first_audio_ms_p95"), 1.05),
-        ("CPU, share of tuned Pipecat's", share("many", "cpu_ms_per_turn", "pipecat-tuned"), 0.5),
+        ("CPU, share of tuned Pipecat's", share("many", "cpu_ms_per_turn", "pipecat-tuned"), 0.45),
         ("failed turns", lambda r: r["many"]["product"]["failed_turns"], 0),
         ("idle session, KB", lambda r: r["many"]["product"]["rss_kb_per_idle_session"], 100),
         ("10,000 messages, share of 100", lambda r: r["long"]["long"] / r["long"]["short"], 1.1),
         ("memory on, ms added", lambda r: r["memory"]["on"] - r["memory"]["off"], 25),
         ("first audio with real Piper, share of the floor's", share("piper", audio), 0.85),
+        ("deployed CPU, share of bare", to_bare("deployed", "cpu_ms_per_turn"), 2),
+        ("deployed CPU, share of tuned Pipecat's", cpu_to_pipecat, 1),
+        ("300 deployed, failed or refused turns", crowd("failed_turns"), 0),
+        ("300 deployed, p95 as a share of bare", to_bare("crowd", "first_audio_ms_p95"), 1.15),
+        ("300 deployed, KB for each session", crowd("rss_kb_per_active_session"), 200),
+        ("250 noisy microphones, cores", lambda r: r["microphones"]["core_share"], 1),
+        ("250 noisy microphones, turned away", lambda r: r["microphones"]["turned_away"], 0),
     ]
 
 

@@ -27,6 +27,7 @@ HERE = Path(__file__).resolve().parent
 HOST = "127.0.0.1"
 MIN_IDLE_SESSIONS = 25
 PERIOD_S, TURN_TIMEOUT_S, START_TIMEOUT_S, SETTLE_S = 8, 30, 120, 1
+RESTING_SHARE = 0.15
 WARM_UP = 800_000  # warm-up turns are numbered from here, measured turns from 0
 Result = dict[str, Any]
 
@@ -52,7 +53,7 @@ class Client:
     free_at: float = 0.0
 
     @classmethod
-    async def open(cls, port: int, user: str, stack: AsyncExitStack, **hello: str) -> "Client":
+    async def open(cls, port: int, user: str, stack: AsyncExitStack, **hello: Any) -> "Client":
         url = f"ws://{HOST}:{port}/ws"
         ws = await connect(url, proxy=None, compression=None, ping_interval=None, max_size=None)
         stack.callback(ws.transport.abort)
@@ -105,7 +106,7 @@ class Client:
             ValueError,
             KeyError,
         ) as error:
-            print(f"  turn #{number} failed: {error!r}", file=sys.stderr)
+            print(f"  turn #{number} failed: {error!r:.100}", file=sys.stderr)
             self.ws.transport.abort()
         return turns
 
@@ -119,7 +120,6 @@ async def talk_all(clients: list[Client], first: int, count: int) -> list[Turn]:
             for i, client in enumerate(clients)
         )
     )
-    await asyncio.sleep(SETTLE_S)
     return [turn for session in sessions for turn in session]
 
 
@@ -138,6 +138,14 @@ class Server:
                     rss += process.memory_info().rss
         return cpu, rss
 
+    async def at_rest(self) -> None:
+        """So that work which a server puts off is counted too. It waits for 10 s at most."""
+        for _ in range(10):
+            before, _ = self.usage()
+            await asyncio.sleep(SETTLE_S)
+            if self.usage()[0] - before < RESTING_SHARE * SETTLE_S:
+                return
+
     async def get(self, path: str) -> str:
         url, timeout = f"http://{HOST}:{self.port}{path}", aiohttp.ClientTimeout(5)
         async with aiohttp.request("GET", url, timeout=timeout, allow_redirects=False) as reply:
@@ -151,7 +159,7 @@ async def launch(command: list[str], settings: dict[str, str]) -> AsyncIterator[
     with socket.socket() as probe:
         probe.bind((HOST, 0))
         port = probe.getsockname()[1]
-    dropped = ("COMPANION_", "OPENAI_", "VIRTUAL_ENV")
+    dropped = ("COMPANION_", "OPENAI_", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE")
     env = {key: value for key, value in os.environ.items() if not key.startswith(dropped)}
     env |= {"NO_PROXY": HOST, "no_proxy": HOST} | settings
     with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory() as no_env_file:
@@ -197,7 +205,7 @@ def command_for(name: str) -> list[str]:
     # uv builds the peer's environment in its cache; the peer then runs without uv.
     peer, version = str(HERE / "pipecat_peer.py"), "{}.{}".format(*sys.version_info)
     uv = os.environ.get("UV", "uv")
-    sync = [uv, "sync", "--quiet", "--python", version, "--script", peer]
+    sync = [uv, "sync", "--quiet", "--compile-bytecode", "--python", version, "--script", peer]
     subprocess.run(sync, check=True, timeout=600)
     find = [uv, "python", "find", "--script", peer]
     python = subprocess.check_output(find, text=True, timeout=60).strip()
@@ -212,22 +220,37 @@ def settings_for(standin: Server, data_dir: str) -> dict[str, str]:
     return {f"COMPANION_{key}": value for key, value in settings.items()}
 
 
-async def measure(server: Server, standin: Server, sessions: int, count: int) -> Result:
+async def measure(
+    server: Server, standin: Server, sessions: int, count: int, open_=Client.open, microphones=None
+) -> Result:
+    """`microphones` streams from these clients for so many seconds."""
+    sizes = []
+
+    async def talk(first: int, count: int) -> list[Turn]:
+        async with asyncio.TaskGroup() as group:
+            talking = group.create_task(talk_all(clients[:sessions], first, count))
+            if microphones:
+                group.create_task(microphones(clients[:sessions], count * PERIOD_S))
+            while not (await asyncio.wait([talking], timeout=PERIOD_S / 2))[0]:
+                sizes.append(server.usage()[1])
+        await server.at_rest()
+        return talking.result()
+
     async with AsyncExitStack() as stack:
         async with asyncio.timeout(START_TIMEOUT_S + sessions):
             # One turn first, so that lazy imports do not count as session memory.
-            first = await Client.open(server.port, "first", stack)
+            first = await open_(server.port, "first", stack)
             await first.turn(WARM_UP - 1)
             await asyncio.sleep(SETTLE_S)
             _, rss_before = server.usage()
             idle = max(sessions, MIN_IDLE_SESSIONS)
-            clients = [await Client.open(server.port, f"user{i}", stack) for i in range(idle)]
+            clients = [await open_(server.port, f"user{i}", stack) for i in range(idle)]
             await asyncio.sleep(SETTLE_S)
             _, rss_after = server.usage()
             await asyncio.gather(*(c.ws.close() for c in (first, *clients[sessions:])))
-        await talk_all(clients[:sessions], WARM_UP, 1)
+        await talk(WARM_UP, 1)
         cpu_before, before = server.usage()[0], json.loads(await standin.get("/stats"))
-        turns = await talk_all(clients[:sessions], 0, count)
+        turns = await talk(0, count)
         cpu_after, after = server.usage()[0], json.loads(await standin.get("/stats"))
     if not turns:
         raise RaceError("every turn failed")
@@ -245,6 +268,7 @@ async def measure(server: Server, standin: Server, sessions: int, count: int) ->
     for key, total in totals.items():
         result[f"{key}_per_turn"] = round(total / len(turns), 1 if "_ms" in key else 2)
     result["rss_kb_per_idle_session"] = round((rss_after - rss_before) / idle / 1024)
+    result["rss_kb_per_active_session"] = round((max(sizes) - rss_before) / sessions / 1024)
     return result
 
 

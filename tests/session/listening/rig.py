@@ -8,6 +8,7 @@ import numpy as np
 
 from tests.session.listening import sounds
 from voice_companion.core.listening.events import Abandoned, Finished, Hold, Release, Started
+from voice_companion.core.listening.thinned import ThinnedAudio
 from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE
 from voice_companion.node.microphones import Microphones
 from voice_companion.session.utterance_detector import UtteranceDetector
@@ -23,7 +24,8 @@ class Reply:
     def __init__(self, text, audio=None):
         self.text = text
         self.audio = sounds.say(text, sounds.REPLY_VOICE) if audio is None else audio
-        self.pcm = bytearray(sounds.pcm(self.audio, REPLY_RATE))
+        self.sound = ThinnedAudio()
+        self.sound.add(sounds.pcm(self.audio, REPLY_RATE))
         self.length_ms = len(self.audio) * 1000 // RATE
         self.played_ms = 0
         self.held = self.stopped = False
@@ -83,26 +85,23 @@ class Rig:
         await self.marked.wait()
 
 
-class Clocked:
-    """Ears that move the rig's clock as each frame is taken up."""
+class Clocked(UtteranceDetector):
+    """It moves the rig's clock as each frame is taken up, and lets none gather during a reply."""
 
-    def __init__(self, ears, rig):
-        self.transcribe, self._detector, self._rig = ears.transcribe, ears.detector(), rig
+    def _follow_reply(self, frames):
+        for _ in range(frames.size // FRAME):
+            self.rig.tick()
+        return super()._follow_reply(frames)
 
-    def detector(self):
-        return self
-
-    def chances(self, frames):
-        for chance in self._detector.chances(frames):
-            self._rig.tick()
-            yield chance
+    def _pace(self):
+        return "at once" if self.rig.playing() else super()._pace()
 
 
 @asynccontextmanager
 async def listening(ears, *, reply=None, rate=RATE, push=False, language="auto"):
     rig = Rig(reply)
-    rig.listener = UtteranceDetector(
-        Clocked(ears, rig),
+    rig.listener = Clocked(
+        ears,
         sample_rate=rate,
         push=push,
         language=language,
@@ -111,6 +110,7 @@ async def listening(ears, *, reply=None, rate=RATE, push=False, language="auto")
         meter=lambda _: None,
         listener=Microphones().open("ann", lambda _: None),
     )
+    rig.listener.rig = rig
     async with asyncio.TaskGroup() as group:
         task = group.create_task(rig.listener.run())
         yield rig

@@ -5,14 +5,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.session.listening import sounds
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.hearing import FRAME, RATE
-from voice_companion.session.microphone import BURST_S, MAX_ENDS, Microphone, Sound, check_rate
+from voice_companion.session.microphone import BURST_S, MAX_ENDS, Microphone, check_rate
 
 
 def drain(microphone):
-    items = [item for taken in iter(microphone.take, []) for item in taken]
-    return np.concatenate([item.frames for item in items if isinstance(item, Sound)]).ravel()
+    taken = iter(microphone.take, (None, None))
+    return np.concatenate([sound.frames for sound, _ in taken]).ravel()
+
+
+def test_a_hushed_room_wakes_its_reader_seldom_and_a_sound_at_once():
+    microphone, room = Microphone(RATE, wake := asyncio.Event()), sounds.room(1)
+    microphone.put(sounds.pcm(room[:4000]))
+    drain(microphone)
+    microphone.pace = "hushed"
+    wake.clear()
+    for start in range(4000, 7200, 640):
+        microphone.put(sounds.pcm(room[start:][:640]))
+    assert not wake.is_set()
+    microphone.put(sounds.pcm(5 * room[:160]))
+    assert wake.is_set()
 
 
 @given(st.lists(st.integers(0, 9000), min_size=1, max_size=12))

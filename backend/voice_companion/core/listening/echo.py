@@ -5,14 +5,13 @@ they were. So this compares the ripple of the two spectra. A similar voice match
 the reply for a syllable; only an echo goes on matching at one delay.
 """
 
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE, Samples
-from voice_companion.core.speech import BYTES_PER_MS, SAMPLE_RATE
+from voice_companion.core.listening.thinned import THIN_RATE, ThinnedAudio
+from voice_companion.core.ports.hearing import FRAME_MS, Samples
 
 STEP_MS = 8
 BLOCK_STEPS = 125
@@ -22,7 +21,7 @@ JITTER_STEPS = 280 // STEP_MS
 DRIFT_STEPS = 2
 SHORT_FRAMES = 10
 LONG_FRAMES = 40
-BINS = slice(4, 128)
+BINS = slice(4, 126)
 RIPPLE_BINS = 7
 
 SURE_AT_ONCE = 0.78
@@ -33,6 +32,9 @@ USUAL_ADAPTS = 0.05
 _STRIDE = 2
 """The microphone is measured at every second step."""
 _FRAME_STEPS = FRAME_MS // STEP_MS
+_PER_MS = THIN_RATE // 1000
+_THIN_FRAME = FRAME_MS * _PER_MS
+_SILENCE = np.zeros(LONG_FRAMES * _THIN_FRAME, np.float16)
 _NOTHING = np.zeros((BLOCK_STEPS, BINS.stop - BINS.start), np.float32)
 
 
@@ -52,30 +54,34 @@ class _Track:
 
 class EchoMatcher:
     def __init__(self) -> None:
-        self._recent = deque([np.zeros(FRAME, np.float32)] * LONG_FRAMES, LONG_FRAMES)
         self._now = 0
-        self._pcm = bytearray()
-        self._blocks: dict[int, Samples] = {}
-        self._track: _Track | None = None
+        self.forget()
 
-    def hear(self, frame: Samples) -> None:
-        self._recent.append(frame)
-        self._now += _FRAME_STEPS
+    def hear(self, frames: Samples) -> None:
+        audio = frames.ravel()
+        thin = (audio[::2] + audio[1::2]).astype(np.float16)
+        self._recent = np.concatenate([self._recent[len(thin) :], thin[-len(_SILENCE) :]])
+        self._now += len(thin) // _THIN_FRAME * _FRAME_STEPS
 
     def forget(self) -> None:
-        self._pcm, self._blocks, self._track = bytearray(), {}, None
+        self._recent = _SILENCE
+        self._turn_to(None)
 
-    def matches(self, pcm: bytearray, position_ms: int) -> bool:
+    def matches(self, reply: ThinnedAudio, position_ms: int) -> bool:
         """Whether the last frames are mostly an echo of the reply, played near `position_ms`."""
-        if pcm is not self._pcm:
-            self.forget()
-            self._pcm = pcm
-        if not pcm:
+        if reply is not self._reply:
+            self._turn_to(reply)
+        if not reply:
             return False
         heard, position = self._heard(SHORT_FRAMES), position_ms // STEP_MS
         found = self._follow(heard, position) or self._search(heard, position)
         self._track = found or self._track
         return found is not None
+
+    def _turn_to(self, reply: ThinnedAudio | None) -> None:
+        self._reply = reply
+        self._blocks: dict[int, Samples] = {}
+        self._track: _Track | None = None
 
     def _follow(self, heard: Samples, position: int) -> _Track | None:
         if (last := self._track) is None:
@@ -103,7 +109,7 @@ class EchoMatcher:
         return _Track(self._now, place, position, score)
 
     def _heard(self, frames: int) -> Samples:
-        return _ripple(np.concatenate(list(self._recent)[-frames:]), RATE, STEP_MS * _STRIDE)
+        return _ripple(self._recent[-frames * _THIN_FRAME :].astype(np.float32), STEP_MS * _STRIDE)
 
     def _best(self, heard: Samples, near: int, reach: int) -> tuple[float, int]:
         """The best cosine with a stretch that ends within `reach` of `near`, and that end."""
@@ -127,24 +133,21 @@ class EchoMatcher:
         if index in self._blocks:
             return self._blocks[index]
         block_ms = BLOCK_STEPS * STEP_MS
-        start, size = index * block_ms * BYTES_PER_MS, (block_ms + FRAME_MS) * BYTES_PER_MS
-        if not 0 <= start < len(self._pcm):
+        start, size = index * block_ms * _PER_MS, (block_ms + FRAME_MS) * _PER_MS
+        if not (self._reply and 0 <= start < len(self._reply)):
             return _NOTHING
-        data = self._pcm[start : start + size]
-        audio = np.frombuffer(data.ljust(size, b"\0"), "<i2") * np.float32(1 / 32768)
-        block = _ripple(audio, SAMPLE_RATE, STEP_MS)[:BLOCK_STEPS]
-        if len(data) == size:
+        block = _ripple(self._reply.samples(start, size), STEP_MS)[:BLOCK_STEPS]
+        if start + size <= len(self._reply):
             if len(self._blocks) == KEPT_BLOCKS:
                 del self._blocks[next(iter(self._blocks))]
             self._blocks[index] = block
         return block
 
 
-def _ripple(audio: Samples, rate: int, step_ms: int) -> Samples:
-    """A row for each step: the spectrum less its smooth outline. Bins are alike at any rate."""
-    size = FRAME_MS * rate // 1000
-    windows = sliding_window_view(audio, size)[:: step_ms * rate // 1000]
-    spectrum = np.sqrt(np.abs(np.fft.rfft(windows * np.hanning(size).astype(np.float32))))
+def _ripple(audio: Samples, step_ms: int) -> Samples:
+    """A row for each step: the spectrum less its smooth outline."""
+    windows = sliding_window_view(audio, _THIN_FRAME)[:: step_ms * _PER_MS]
+    spectrum = np.sqrt(np.abs(np.fft.rfft(windows * np.hanning(_THIN_FRAME).astype(np.float32))))
     edge = RIPPLE_BINS // 2
     outline = sum(spectrum[:, BINS.start + i : BINS.stop + i] for i in range(-edge, edge + 1))
     return np.asarray(spectrum[:, BINS] - outline / RIPPLE_BINS, np.float32)

@@ -145,6 +145,13 @@ class Endpointer:
             self._fade(now, frame)
         return self._decide(now)
 
+    def rest(self, frames: Samples, reply_is_over: bool) -> None:
+        """Like `feed` for frames with no voice in them, while it is `idle`, and much cheaper."""
+        self._now_ms += len(frames) * FRAME_MS
+        if not reply_is_over:
+            self._audible_until = self._now_ms + ECHO_TAIL_MS
+        self._before.extend(frames)
+
     def skip(self, silent_ms: int) -> None:
         """The client left out this much silence. Inside an utterance, only frames count."""
         if self._utterance is None and silent_ms > 0:

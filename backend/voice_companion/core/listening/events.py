@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from voice_companion.core.errors import Fault
+from voice_companion.core.listening.thinned import ThinnedAudio
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +74,7 @@ class Playing(Protocol):
         """The chunks sent so far."""
 
     @property
-    def pcm(self) -> bytearray:
+    def sound(self) -> ThinnedAudio:
         """The audio sent so far, which may be none: one buffer for each reply, only added to."""
 
     def position_ms(self) -> int:

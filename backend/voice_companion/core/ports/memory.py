@@ -87,7 +87,9 @@ class Entries(Protocol):
 
 
 class Jobs(Protocol):
-    async def unindexed_users(self) -> list[str]: ...
+    async def unindexed_users(self, waited_s: float = 0) -> list[str]:
+        """Some who have a message that has waited that long."""
+
     async def due(self, job: Job, quiet_s: float = 0) -> list[str]:
         """Some users who have such work waiting, and nobody doing it."""
 

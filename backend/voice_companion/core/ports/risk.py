@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Protocol
 
+EARLIER_MESSAGES = 3
+"""How many a message is read with, and for how many the reply is screened after a crisis."""
+
 
 class Risk(IntEnum):
     NONE = 0

@@ -9,6 +9,7 @@ from itertools import chain, groupby, pairwise
 from zlib import crc32
 
 from voice_companion.core.language import HAN, has_chinese
+from voice_companion.core.ports.risk import EARLIER_MESSAGES
 from voice_companion.core.spelling import tokens
 
 Passage = tuple[str, ...]
@@ -20,7 +21,6 @@ PASSAGE_WORDS = 56
 WINDOW_WORDS = 16
 WHOLE_SENTENCE_WORDS = 20
 FOLLOWING_WORDS = 24
-EARLIER_MESSAGES = 3
 EARLIER_CHARS = 300
 STEM_LETTERS = 4
 

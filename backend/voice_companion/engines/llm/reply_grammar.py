@@ -37,5 +37,7 @@ def going_on(sequel: Sequel, language: str, *, latin: bool) -> str:
     stop, mark = "。？" if language == "zh" else ".?"
     openers = " | ".join(f'"{words}"' for words in _ASKING.of(language).split("|"))
     words = f"[^{_STOPS}{banned}]+"
+    # "How" must not become "However".
+    openers = f"({openers})" + ("" if language == "zh" else " [ ']")
     clause = f'{words} "{stop}" ' if sequel is Sequel.END_OF_CLAUSE else ""
-    return f'root ::= {clause}(({openers}) {words} "{mark}")?'
+    return f'root ::= {clause}({openers} {words} "{mark}")?'

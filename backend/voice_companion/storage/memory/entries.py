@@ -152,7 +152,7 @@ class SqlEntries:
                 values = [{"of": r, "vector": vectors[r][1], "revision": n} for r, n in numbered]
                 db.execute(_SET_VECTOR, values)
 
-        await self._db.write(work)
+        await self._db.write(work, synced=False)
 
     async def items(
         self, user: str, refs: Collection[int], viewpoint: Viewpoint

@@ -1,4 +1,4 @@
-"""Finds waiting work, and leases it so that one node does it."""
+"""Finds waiting work, and leases it so that one node does it. A lease need not be on disk."""
 
 import time
 import uuid
@@ -30,6 +30,7 @@ _WAITING: dict[Job, tuple[Table, ColumnElement[bool]]] = {
     "summarize": (conversations, UNSUMMARIZED),
 }
 _UNINDEXED_USERS = select(m.user_id).where(UNINDEXED).distinct().limit(USERS_AT_ONCE)
+_OVERDUE_USERS = _UNINDEXED_USERS.where(m.created_at <= bindparam("before"))
 _DUE = {
     job: select(u.user_id)
     .where(
@@ -50,8 +51,9 @@ class SqlJobs:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    async def unindexed_users(self) -> list[str]:
-        return await self._db.read(lambda db: list(db.scalars(_UNINDEXED_USERS)))
+    async def unindexed_users(self, waited_s: float = 0) -> list[str]:
+        query, before = _OVERDUE_USERS if waited_s else _UNINDEXED_USERS, time.time() - waited_s
+        return await self._db.read(lambda db: list(db.scalars(query, {"before": before})))
 
     async def due(self, job: Job, quiet_s: float = 0) -> list[str]:
         times = {"now": time.time(), "quiet_since": time.time() - quiet_s}
@@ -69,16 +71,16 @@ class SqlJobs:
             failures = db.scalar(if_free) if rows.lock_existing(db, user) else None
             return None if failures is None else Lease(job, user, token, failures)
 
-        return await self._db.write(work)
+        return await self._db.write(work, synced=False)
 
     async def renew(self, lease: Lease, seconds: float) -> None:
         longer = update(jobs).where(_held(lease)).values(until=time.time() + seconds)
-        await self._db.write(lambda db: db.execute(longer).rowcount)
+        await self._db.write(lambda db: db.execute(longer).rowcount, synced=False)
 
     async def release(self, lease: Lease, retry_in_s: float | None = None) -> None:
         later = update(jobs).values(until=time.time() + (retry_in_s or 0), failures=j.failures + 1)
         ended = (delete(jobs) if retry_in_s is None else later).where(_held(lease))
-        await self._db.write(lambda db: db.execute(ended).rowcount)
+        await self._db.write(lambda db: db.execute(ended).rowcount, synced=False)
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:
