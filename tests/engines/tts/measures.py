@@ -34,4 +34,6 @@ def pitch_hz(samples):
     windows = samples[: len(samples) // 960 * 960].reshape(-1, 960)
     loud = windows[windows.std(axis=1) > samples.std()]
     echoes = np.fft.irfft(np.abs(np.fft.rfft(loud, 2048)) ** 2)
-    return SAMPLE_RATE / np.median(60 + echoes[:, 60:200].argmax(axis=1))
+    periods = 60 + echoes[:, 60:200].argmax(axis=1)
+    # A voice dwells on a high note and a low one, and a median jumps between them.
+    return SAMPLE_RATE / np.percentile(periods, [25, 75]).mean()

@@ -114,3 +114,10 @@ async def test_piper_and_kokoro_share_a_sentence(voices):
     assert said.fault is None and said.captions == ["The", "word", "你", "好", "means", "hello."]
     _, _, ni, hao, *_ = said.timeline.words
     assert hao.end_ms - ni.start_ms > 200 and said.rms(ni.start_ms, hao.end_ms) > 500
+
+
+@pytest.mark.parametrize("text", ["Oh.", "Yay! You did it."])
+async def test_a_slow_line_has_no_sound_before_its_first_word(speaker, text):
+    model, voice = speaker._renderers[0].voice._load("af_heart")
+    timeline = next(model.render(text, voice, kokoro_model.Prosody(rate=0.9)))
+    assert timeline.words[0].start_ms < 175

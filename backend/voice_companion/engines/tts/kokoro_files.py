@@ -30,7 +30,7 @@ MEASURES = b"1"
 """Change it with the way in which a voice is measured."""
 PREPARE_TIMEOUT_S = 3600
 
-_MODEL = f"kokoro-{REVISION[:8]}-{Path(WEIGHTS).stem}-{onnxruntime.__version__}"
+_MODEL = f"kokoro-{REVISION[:8]}-{Path(WEIGHTS).stem}-v2-{onnxruntime.__version__}"
 _NAME = re.compile(r"[a-z][fm]_[a-z0-9_]+", re.IGNORECASE)
 
 

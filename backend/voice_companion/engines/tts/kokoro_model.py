@@ -149,10 +149,13 @@ class KokoroModel:
         whole: bool = False,
     ) -> _Plan:
         whole = whole or len(phonemes) <= SHORT_LINE
+        speeds = np.full(len(phonemes) + 2, 1 / scale, np.float32)
+        # The model starts to sound at its usual time, and would fill a longer silence with "ah".
+        speeds[0] = max(speeds[0], 1)
         values: dict[str, Any] = voice.levels | {
             "input_ids": np.array([[0, *(self._ids[each] for each in phonemes), 0]], np.int64),
             "style": voice.styles[len(phonemes) - 1],
-            "speed": _one(1 / scale),
+            "speed": speeds,
             "pitch": _one(pitch),
             "own_share": _one(1 if whole else min(1, len(phonemes) / FULL_LINE)),
         }

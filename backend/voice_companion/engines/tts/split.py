@@ -50,7 +50,9 @@ def kokoro(source: Path, target: Path) -> None:
         "/decoder/decoder/generator/Concat_3_output_0": "source",
     }
     nodes: list[onnx.NodeProto] = []
-    inputs = [*graph.input, *map(_floats, ("pitch", "own_share"))]
+    # With no fixed shape, "speed" may differ from symbol to symbol.
+    inputs = [value for value in graph.input if value.name != "speed"]
+    inputs += map(_floats, ("speed", "pitch", "own_share"))
     encoder, vocoder = [*names.values()], ["waveform"]
     make = onnx.helper.make_node
     for node in graph.node:
