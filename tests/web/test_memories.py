@@ -58,6 +58,7 @@ async def test_a_double_click_forgets_one_memory_which_can_be_undone_and_the_lis
     await user.press(f"Forget: {facts[1]}")
     await user.press(f"Undo: {facts[1]}")
     await user.button(f"Forget: {CAT}").dblclick()
+    assert await user.page.evaluate("String(getSelection())") == ""
     await user.page.clock.fast_forward(6000)
     await expect(shown).to_have_text(facts[1:])
     assert await remembered(user) == facts[1:]
@@ -97,3 +98,23 @@ async def test_events_have_dates_conversations_titles_and_nonsense_finds_nothing
     await user.dialog.get_by_role("button", name=f"Delete: {WALK}").click()
     await expect(user.dialog).to_contain_text("Deleted.")
     assert "and the memories that came from it" in user.questions[0]
+
+
+async def test_a_slow_search_does_not_leave_the_old_list_under_its_words(member):
+    user, held = await member(), []
+    await remember(user, CAT)
+    cards, search = user.page.locator("#memories li"), user.page.get_by_role("searchbox")
+    await user.press("Memories")
+    await expect(cards).to_have_count(1)
+
+    await user.page.route("**/v1/memories?query=*", lambda route: held.append(route))
+    await search.fill("qwerty")
+    await search.press("Enter")
+    await until(lambda: held)
+    assert await cards.count() == 0
+    await expect(user.dialog.get_by_role("status")).to_have_text("Searching…")
+    await expect(user.dialog).not_to_contain_text("Nothing found.")
+
+    await held[0].continue_()
+    await expect(user.dialog).to_contain_text("Nothing found.")
+    await expect(user.dialog).not_to_contain_text("Searching…")

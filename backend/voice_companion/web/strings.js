@@ -128,6 +128,7 @@ const STRINGS = {
   ],
   searchMemories: ["Search memories", "搜索记忆"],
   search: ["Search", "搜索"],
+  searching: ["Searching…", "正在搜索…"],
   noMemories: ["Nothing yet. Memories appear a little while after you talk.", "还没有记忆。聊过之后稍等片刻就会出现。"],
   noMatches: ["Nothing found.", "没有找到。"],
   fact: ["Fact", "事实"],

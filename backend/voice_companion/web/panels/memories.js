@@ -41,6 +41,13 @@ export function wireMemories() {
 
   function search() {
     [words, count, strict] = [query.value.trim(), PAGE, true];
+    if (words) {
+      // Until the answer comes, or if it fails, the old cards would pass for matches.
+      show([]);
+      more.hidden = true;
+      setText(empty, "");
+      panel.say(t("searching"));
+    }
     return refresh();
   }
 
