@@ -68,7 +68,7 @@ async def _started(home, program, *arguments):
 
 
 class Firefox:
-    """One tab. Its clicks and keys are real input, and its scripts are no gesture."""
+    """One tab at a time. Its clicks and keys are real input, and its scripts are no gesture."""
 
     def __init__(self, socket):
         self.problems = []
@@ -80,16 +80,19 @@ class Firefox:
         await browser._ask("session.new", capabilities={})
         await browser._ask("session.subscribe", events=["log.entryAdded"])
         await browser._ask("script.addPreloadScript", functionDeclaration=f"() => {{{tap}}}")
-        browser._tab = (await browser._ask("browsingContext.create", type="tab"))["context"]
-        await browser._ask("browsingContext.setViewport", context=browser._tab, viewport=PHONE)
         return browser
 
-    async def open(self, url):
-        """By way of a blank page, since a change of fragment alone would load nothing."""
-        for step in ("about:blank", url):
-            await self._ask(
-                "browsingContext.navigate", context=self._tab, url=step, wait="complete"
-            )
+    @asynccontextmanager
+    async def visiting(self, url):
+        """In a container of its own, which shares no process, storage or audio with the last."""
+        container = await self._ask("browser.createUserContext")
+        self._tab = (await self._ask("browsingContext.create", type="tab", **container))["context"]
+        try:
+            await self._ask("browsingContext.setViewport", context=self._tab, viewport=PHONE)
+            await self._ask("browsingContext.navigate", context=self._tab, url=url, wait="complete")
+            yield
+        finally:
+            await self._ask("browser.removeUserContext", **container)
 
     async def reload(self):
         await self._ask("browsingContext.reload", context=self._tab, wait="complete")

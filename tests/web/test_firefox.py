@@ -40,9 +40,9 @@ async def user(parts):
     browser.server, browser.token = server, server.token(uuid.uuid4().hex)
     server.chat.replies.clear()
     server.speech.ms_per_char = 10
-    await browser.open(f"{server.url}/#token={browser.token}")
-    await browser.shows("#status", "Here with you")
-    yield browser
+    async with browser.visiting(f"{server.url}/#token={browser.token}"):
+        await browser.shows("#status", "Here with you")
+        yield browser
     problems, browser.problems = browser.problems, []
     assert problems == []
 
@@ -94,7 +94,6 @@ async def test_escape_stops_a_slow_reply_and_space_talks_after_a_click(user):
     await user.keys(" ", ["keyUp"])
     await user.shows("#push[aria-pressed=false]")
     await user.shows("#mute[aria-pressed=true]")
-    await user.click("#mute")
 
 
 async def test_the_helpline_is_pinned_and_a_double_click_forgets_one_memory(user):
