@@ -17,8 +17,7 @@ async def main(args):
     for name in args.entrants:
         async with Recogniser(utterances, texts, args.recogniser_ms / 1000) as recogniser:
             results[name] = await track.run(name, utterances, recogniser)
-        each = (f"{o.first_audio_ms:.0f}{'*' * o.committed_early}" for o in results[name].outcomes)
-        print(name, *each, file=sys.stderr)
+        print(name, *results[name].outcomes, file=sys.stderr)
     print(report.tables(results))
 
 

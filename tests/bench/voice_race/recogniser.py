@@ -43,6 +43,8 @@ class Recogniser(Loopback):
 
     def __init__(self, utterances, texts, delay_s):
         self.spoken = []
+        self.finished = set()
+        """The utterances whose last phrase it has answered for."""
         self.requests = 0
         self._utterances, self._texts, self._delay_s = utterances, texts, delay_s
 
@@ -67,17 +69,20 @@ class Recogniser(Loopback):
         due = time.monotonic() + self._delay_s
         self.requests += 1
         with (await request.post())["file"].file as file:
-            text = await asyncio.to_thread(self._hear, file.read(), list(self.spoken))
+            text, ended = await asyncio.to_thread(self._hear, file.read(), list(self.spoken))
         await asyncio.sleep(due - time.monotonic())
+        self.finished |= ended
         return web.json_response({"text": text})
 
     def _hear(self, upload, spoken):
         clip = decoded(io.BytesIO(upload), format="wav")
         if not spoken:
-            return ""
+            return "", set()
         found = {each: _match(clip, each.audio[: each.phrases[-1][1] + RATE]) for each in spoken}
         utterance = max(found, key=found.get)
-        return self.words(utterance, start := found[utterance][1], start + len(clip))
+        start, stop = found[utterance][1], found[utterance][1] + len(clip)
+        ended = {utterance} if stop > sum(utterance.phrases[-1]) / 2 else set()
+        return self.words(utterance, start, stop), ended
 
 
 def _match(clip, audio):

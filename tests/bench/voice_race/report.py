@@ -26,6 +26,9 @@ def tables(results):
         "the same, p90": lambda n: f"{waits[n][math.ceil(0.9 * count) - 1]:.0f}",
         f"cut off, of {count}": cut.get,
         "of those, spoken over": lambda n: sum(o.spoken_over for o in outcomes[n]),
+        "committed later, but without the last phrase": lambda n: sum(
+            o.half_heard for o in outcomes[n]
+        ),
         "unanswered": lambda n: waits[n].count(math.inf),
         "transcriptions for an utterance": lambda n: f"{results[n].transcriptions:.1f}",
         "CPU during the run, share of a core": lambda n: f"{results[n].load:.2f}",

@@ -23,6 +23,11 @@ class Outcome:
     first_audio_ms: float = math.inf
     committed_early: bool = False
     spoken_over: bool = False
+    half_heard: bool = False
+    """A turn was committed after the speech, but without its last phrase."""
+
+    def __str__(self):
+        return f"{self.first_audio_ms:.0f}" + "*" * self.committed_early + "~" * self.half_heard
 
 
 def frames(audio, wire):
@@ -58,8 +63,8 @@ async def opened(port, wire, token):
     return ws
 
 
-async def say(ws, sound, end_s):
-    """The answer is the first audio after a turn that was committed once the speech was over."""
+async def say(ws, sound, end_s, is_transcribed):
+    """The answer is the first audio after a turn that was committed with all of the speech."""
     outcome, began = Outcome(), time.monotonic()
 
     async def speak():
@@ -76,7 +81,8 @@ async def say(ws, sound, end_s):
                 raise RaceError(f"the server said {event}")
             if event["type"] in COMMITS and event.get("text", True):
                 outcome.committed_early |= late_s < 0
-                is_committed = late_s >= 0
+                is_committed = late_s >= 0 and is_transcribed()
+                outcome.half_heard |= late_s >= 0 and not is_committed
             elif event["type"] in ("audio", "response.output_audio.delta"):
                 outcome.spoken_over |= late_s < 0
                 if is_committed:

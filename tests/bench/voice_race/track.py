@@ -17,7 +17,10 @@ from tests.bench.voice_race import speaker
 
 HERE = Path(__file__).resolve().parent
 WIRES = {"pcm": "pcm", "opus": "opus", "realtime": "realtime", "pipecat": "pcm", "livekit": "pcm"}
-WARM_UPS, APART_S = 2, 1.1
+WARM_UPS = 2
+# A peer needs more of a core for each microphone, and must not be slowed by its other sessions.
+APART_S = {"pipecat": 2.2, "livekit": 1.4}
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 @dataclass
@@ -55,23 +58,27 @@ async def run(name, utterances, recogniser):
                 "ORT_DISABLE_TELEMETRY": "1",
                 "PYTHONPATH": os.pathsep.join(str(HERE.parents[2] / p) for p in ("backend", "")),
             }
-            async with track.launch(command_for(name), settings) as server:
-                return await _talk(server, WIRES[name], token, utterances, recogniser)
+            async with track.launch(command_for(name), settings | ONE_THREAD) as server:
+                return await _talk(server, name, token, utterances, recogniser)
 
 
-async def _talk(server, wire, token, utterances, recogniser):
+async def _talk(server, name, token, utterances, recogniser):
     """Sessions are opened first, as a peer loads models for each. Utterances end one at a time."""
+    wire, apart_s = WIRES[name], APART_S.get(name, 1.1)
     queue = [*utterances[-WARM_UPS:], *utterances]
     sounds = {each: speaker.frames(each.audio, wire) for each in utterances}
     sockets = [await speaker.opened(server.port, wire, token) for _ in queue]
-    ends = [APART_S * (place + (place >= WARM_UPS)) for place in range(len(queue))]
+    ends = [apart_s * (place + (place >= WARM_UPS)) for place in range(len(queue))]
     starts = [end - each.end_s for end, each in zip(ends, queue, strict=True)]
 
     async def turn(ws, utterance, start):
         await asyncio.sleep(start - min(starts))
         recogniser.spoken.append(utterance)
+        recogniser.finished.discard(utterance)
         try:
-            return await speaker.say(ws, sounds[utterance], utterance.end_s)
+            return await speaker.say(
+                ws, sounds[utterance], utterance.end_s, lambda: utterance in recogniser.finished
+            )
         finally:
             recogniser.spoken.remove(utterance)
 
