@@ -70,7 +70,7 @@ async def test_speech_that_resumes_before_any_answer_joins_the_message(server, t
     transcriber.text = "I got the job."
     server.chat.then(stalls_after(""))
     wire = await server.hello(conversation_id="c")
-    await wire.ws.send(pcm(sounds.join(say(PHRASE), room(0.8))))
+    await wire.ws.send(pcm(sounds.join(say(PHRASE), room(1))))
     await wire.first("transcript")
     await until(lambda: server.chat.active)
     transcriber.text = "It starts on Monday."

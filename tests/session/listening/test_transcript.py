@@ -32,7 +32,7 @@ def test_unfinished_speech_gets_a_long_wait(text):
     ],
 )
 def test_a_finished_sentence_gets_a_short_wait(text):
-    assert wait_ms(text) < 650
+    assert wait_ms(text) < 850
 
 
 @pytest.mark.parametrize(

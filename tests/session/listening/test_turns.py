@@ -34,7 +34,7 @@ async def test_words_are_drafted_at_the_pause_and_confirmed_after_it(remote):
     rig = await hear(remote, room(0.5), say(PHRASE))
     assert rig.kinds == [Started, Paused, Finished]
     assert rig.log[1][1].text == rig.texts[0] == "Hello there."
-    assert rig.when(Finished) < 500 + len(say(PHRASE)) / 16 + 800
+    assert rig.when(Finished) < 500 + len(say(PHRASE)) / 16 + 1000
 
 
 async def test_the_recogniser_gets_the_audio_from_before_detection(remote, transcriber):

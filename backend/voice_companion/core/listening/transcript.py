@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from voice_companion.core.language import HAN, has_chinese
 
 SHORTEST_WAIT_MS = 448
-SENTENCE_WAIT_MS = 608
+SENTENCE_WAIT_MS = 800
 UNMARKED_WAIT_MS = 896
 UNFINISHED_WAIT_MS = 1696
 
