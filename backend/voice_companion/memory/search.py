@@ -43,6 +43,7 @@ class _Profile:
     facts: Sequence[Recalled] = ()
     later: Mapping[int, Sequence[int]] = field(default_factory=dict)
     lines: Sequence[Recalled] = ()
+    checked_for: object = None
 
 
 @dataclass(slots=True)
@@ -51,6 +52,7 @@ class _Copy:
     version: Version = field(default_factory=lambda: Version(0, 0))
     nbytes: int = 0
     has_facts: bool = False
+    last_key: int = 0
     profile: _Profile = field(default_factory=_Profile)
     asked: dict[str, bytes] = field(default_factory=dict)
     """The vectors of the last turns' messages, which are yet to be indexed."""
@@ -67,7 +69,8 @@ class _Copy:
         if changes.version.epoch != since.epoch:
             self.index, self.asked, self.profile = Index(), {}, _Profile()
         self.index.add(changes.entries)
-        self.has_facts = bool(self.index.columns["ref"].min(initial=0))
+        refs = self.index.columns["ref"]
+        self.has_facts, self.last_key = bool(refs.min(initial=0)), int(refs.max(initial=0))
         self.version, self.nbytes = changes.version, self.index.nbytes
         return True
 
@@ -149,6 +152,10 @@ class Search:
     ) -> Sequence[Recalled]:
         if not copy.has_facts:
             return ()
+        indexed = {key for key in changes.in_prompt if key <= copy.last_key}
+        state = viewpoint, copy.version, len(copy.index), indexed
+        if copy.profile.checked_for == state:
+            return copy.profile.lines
         refs, newest = await self._on_ranker(self._choose, copy, viewpoint)
         last, made_for = copy.profile, (viewpoint, changes.version.epoch, refs, newest)
         if last.made_for != made_for:
@@ -160,7 +167,7 @@ class Search:
             if later != last.later or not last.lines:
                 lines = await self._with_later(user, viewpoint, last.facts, later)
                 last = _Profile(made_for, last.facts, later, lines)
-        copy.profile = last
+        copy.profile, last.checked_for = last, state
         return last.lines
 
     def _choose(self, copy: _Copy, viewpoint: Viewpoint) -> tuple[list[int], int]:

@@ -47,7 +47,7 @@ class Listener:
         """`own` are all of the user's."""
         self.user, self.dismiss, self._own = user, dismiss, own
         self.backlog_s = 0.0
-        self.in_utterance = False
+        self.in_utterance = self.is_hushed = False
         self.sent_at = self.spoke_at = self.away_until = -math.inf
         self.spent_s = 0.0
         """Since the last review."""
@@ -114,13 +114,16 @@ class Microphones:
         in_use = [one for one in listeners if now - one.sent_at < IN_USE_S + passed_s]
         heard = [one for one in in_use if one.away_until <= now]
         hearing = sum(one.spent_s for one in heard) / passed_s
+        judging = sum(one.spent_s for one in heard if not one.is_hushed) / passed_s
         for one in listeners:
             one.cost += (one.spent_s / passed_s - one.cost) * (1 - KEPT_OF_COST)
             one.spent_s = 0
         # A loop that is late without being busy shares its core, and has only what it used.
         is_starved = lag_s > FAR_TOO_LATE_S
         is_worth_it = hearing > WORTH_SAVING * (busy if is_starved else 1)
-        is_strained = is_worth_it and (busy > TOO_BUSY or lag_s > TOO_LATE_S)
+        # Quiet rooms are what the node is there for, so only lateness counts against them.
+        is_crowded = busy > TOO_BUSY and judging > WORTH_SAVING
+        is_strained = is_worth_it and (is_crowded or lag_s > TOO_LATE_S)
         self._strained = self._strained + 1 + is_starved if is_strained else 0
         if self._strained < STRAINED_TICKS:
             return

@@ -58,7 +58,7 @@ class UtteranceDetector:
         self._job: asyncio.Task[Recognition | Fault] | None = None
         self._filled_at = 0.0
         self._transcribed_ms = self._heard_ms = self._onset_ms = 0
-        self._resting = self._is_hushed = False
+        self._resting = False
         self._on_rest: Callable[[], None] | None = None
 
     @property
@@ -151,7 +151,7 @@ class UtteranceDetector:
     def _pace(self) -> Pace:
         if self._on_rest or not self._endpointer.idle:
             return "at once"
-        if self._is_hushed:
+        if self._listener.is_hushed:
             return "hushed"
         return "at once" if self._playing() else "lazy"
 
@@ -168,7 +168,8 @@ class UtteranceDetector:
         if sound.gap_s:
             # Some of it may have been filled with silence already.
             self._endpointer.skip(int(1000 * min(sound.gap_s, sound.arrived - self._filled_at)))
-        self._is_hushed = not any(chances) if chances else self._is_hushed
+        if chances:
+            self._listener.is_hushed = not any(chances)
         if self._endpointer.idle and max(chances, default=0) < STILL_SPEECH:
             reply = self._follow_reply(sound.frames)
             self._heard_ms += 0 if missing else len(chances) * FRAME_MS

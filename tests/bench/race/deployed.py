@@ -24,6 +24,8 @@ MICROPHONES, LISTEN_S = 250, 15
 SETTINGS = {
     "COMPANION_AUTH_SECRET": SECRET,
     "COMPANION_MEMORY": "true",
+    # Learning waits for a user to fall quiet, as they would here only while others are set up.
+    "COMPANION_LEARN_AFTER_S": "3600",
     # Nobody speaks here, so it is never asked.
     "COMPANION_STT": "openai",
     "COMPANION_STT_BASE_URL": f"http://{track.HOST}:9/v1",
