@@ -128,6 +128,16 @@ def test_a_node_that_is_busy_with_other_work_keeps_its_microphones(clock):
         node.review(0.25, 1, 0.2)
 
 
+def test_a_busy_node_keeps_hearing_quiet_rooms(clock):
+    node = microphones.Microphones()
+    listeners = [node.open(f"user{number}", pytest.fail) for number in range(300)]
+    for _ in range(20):
+        for one in listeners:
+            one.is_hushed = True
+            assert all(one.admits_frame() for _ in range(6))
+        node.review(0.25, 0.9, 0.1)
+
+
 async def test_clients_are_told_of_overload_and_can_still_type(monkeypatch):
     strained = {"TOO_BUSY": 0, "BUSY_ENOUGH": 0, "WORTH_SAVING": 0, "STRAINED_TICKS": 1}
     for name, value in (strained | {"ALWAYS_HEARD": 0, "MAX_IGNORED": 1}).items():

@@ -119,11 +119,10 @@ class Microphones:
             one.cost += (one.spent_s / passed_s - one.cost) * (1 - KEPT_OF_COST)
             one.spent_s = 0
         # A loop that is late without being busy shares its core, and has only what it used.
-        is_starved = lag_s > FAR_TOO_LATE_S
-        is_worth_it = hearing > WORTH_SAVING * (busy if is_starved else 1)
-        # Quiet rooms are what the node is there for, so only lateness counts against them.
-        is_crowded = busy > TOO_BUSY and judging > WORTH_SAVING
-        is_strained = is_worth_it and (is_crowded or lag_s > TOO_LATE_S)
+        is_starved = lag_s > FAR_TOO_LATE_S and hearing > WORTH_SAVING * busy
+        # Quiet rooms are what the node is there for, so they go only if it is starved.
+        is_crowded = judging > WORTH_SAVING and (busy > TOO_BUSY or lag_s > TOO_LATE_S)
+        is_strained = is_starved or is_crowded
         self._strained = self._strained + 1 + is_starved if is_strained else 0
         if self._strained < STRAINED_TICKS:
             return

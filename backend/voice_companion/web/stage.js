@@ -88,7 +88,8 @@ export async function showStage(companion) {
     face.draw(performance.now(), null);
   });
   companion.on("sentence_started", feel);
-  companion.on("done", () => (replying = false));
+  // Its audio may still be playing, and can run dry for a moment.
+  companion.on("done", () => (replying &&= companion.state.playing !== null));
   companion.on("state", render);
   addEventListener("pointermove", (event) => face.lookAt(event.clientX, event.clientY));
   $("#face").onclick = () => {

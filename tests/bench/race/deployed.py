@@ -73,13 +73,15 @@ async def _give_a_past(server, user):
         assert (await answer.json())["indexed"]
 
 
-async def _stream(clients, seconds, frames=QUIET):
+async def _stream(clients, seconds, opening=False, frames=QUIET):
+    """While `opening`, they begin one after another."""
     began = time.monotonic()
     for tick in count():
         if (at_s := tick * FRAME_S / PHASES) >= seconds:
             return
         await asyncio.sleep(began + at_s - time.monotonic())
-        for client in clients[tick % PHASES :: PHASES]:
+        begun = round(len(clients) * at_s / seconds) + 1 if opening else None
+        for client in clients[tick % PHASES : begun : PHASES]:
             if not client.ws.transport.is_closing():
                 client.ws.transport.write(frames[tick // PHASES % len(frames)])
 
@@ -110,9 +112,9 @@ async def microphones():
     async with track.started("product", **SETTINGS) as (server, _), AsyncExitStack() as stack:
         clients = [await _open(server.port, f"user{n}", stack) for n in range(MICROPHONES)]
         watching = asyncio.gather(*map(watch, clients))
-        await _stream(clients, 2, NOISY)
+        await _stream(clients, 4, True, NOISY)
         before, _ = server.usage()
-        await _stream(clients, LISTEN_S, NOISY)
+        await _stream(clients, LISTEN_S, False, NOISY)
         share = (server.usage()[0] - before) / LISTEN_S
         watching.cancel()
         with suppress(asyncio.CancelledError):

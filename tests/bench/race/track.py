@@ -106,7 +106,7 @@ class Client:
             ValueError,
             KeyError,
         ) as error:
-            print(f"  turn #{number} failed: {error!r:.100}", file=sys.stderr)
+            print(f"  turn #{number} failed: {error!r:.160}", file=sys.stderr)
             self.ws.transport.abort()
         return turns
 
@@ -230,7 +230,7 @@ async def measure(
         async with asyncio.TaskGroup() as group:
             talking = group.create_task(talk_all(clients[:sessions], first, count))
             if microphones:
-                group.create_task(microphones(clients[:sessions], count * PERIOD_S))
+                group.create_task(microphones(clients[:sessions], count * PERIOD_S, first == WARM_UP))
             while not (await asyncio.wait([talking], timeout=PERIOD_S / 2))[0]:
                 sizes.append(server.usage()[1])
         await server.at_rest()
