@@ -230,7 +230,9 @@ async def measure(
         async with asyncio.TaskGroup() as group:
             talking = group.create_task(talk_all(clients[:sessions], first, count))
             if microphones:
-                group.create_task(microphones(clients[:sessions], count * PERIOD_S, first == WARM_UP))
+                group.create_task(
+                    microphones(clients[:sessions], count * PERIOD_S, first == WARM_UP)
+                )
             while not (await asyncio.wait([talking], timeout=PERIOD_S / 2))[0]:
                 sizes.append(server.usage()[1])
         await server.at_rest()

@@ -16,7 +16,7 @@ from voice_companion.core.language_notice import cannot_write
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tact import Tact
 from voice_companion.core.tools import ToolSpec
-from voice_companion.engines.llm import llama, tag_choice, tool_step
+from voice_companion.engines.llm import llama, reply_grammar, tag_choice, tool_step
 from voice_companion.engines.llm.chooser import Choice, open_chooser
 from voice_companion.engines.llm.embedded import EmbeddedModel
 from voice_companion.engines.llm.exchange import Exchange
@@ -187,3 +187,11 @@ async def test_a_chinese_reminder_holds_the_users_own_time_and_characters(starte
     assert when == "大后天傍晚六点" and set(what) <= set(words)
     said = [Exchange(), Exchange("医生提醒我要少吃盐")]
     assert "remind" not in str(tool_step._reminder_forms(said, ["User: 盐"], Choice(), now))
+
+
+async def test_what_follows_a_refusal_can_only_be_a_question(started):
+    grammar = reply_grammar.going_on(reply_grammar.Sequel.QUESTION, "en", latin=True)
+    lean = [[" How", 20], ["ever", 40]]
+    async with aclosing(llama.Llama(started)) as model:
+        answer = await tool_step.ToolStep(model)._write("No.", grammar=grammar, logit_bias=lean)
+    assert answer.startswith(("How ", "How'"))

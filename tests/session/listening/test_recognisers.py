@@ -14,7 +14,7 @@ from voice_companion.core.errors import Fault, StartupError
 from voice_companion.core.language import has_chinese
 from voice_companion.core.listening.transcript import spoken
 from voice_companion.core.ports.hearing import Clip
-from voice_companion.engines.stt.whisper import STYLES
+from voice_companion.engines.stt.whisper import STYLES, _derailed, _Reading
 from voice_companion.session import transcriber as transcribing
 
 
@@ -50,6 +50,11 @@ async def test_traditional_characters_from_whisper_are_simplified(whisper, monke
     monkeypatch.setitem(STYLES, "zh", "嗯，對，這樣。謝謝。")
     clip = sounds.join(room(0.3), chinese("谢谢你的帮助。"), room(0.2))
     assert "谢谢" in (await whisper.transcribe(Clip(clip, "zh"))).text
+
+
+def test_a_long_clip_that_is_read_as_a_mere_nod_is_read_again():
+    nod = _Reading(-0.3, "Uh-huh.", "en", True)
+    assert _derailed(nod, 3 * sounds.RATE) and not _derailed(nod, sounds.RATE)
 
 
 async def test_whisper_finds_no_words_in_music(whisper):

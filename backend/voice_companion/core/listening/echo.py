@@ -55,7 +55,10 @@ class _Track:
 class EchoMatcher:
     def __init__(self) -> None:
         self._now = 0
-        self.forget()
+        self._recent = _SILENCE
+        self._reply: ThinnedAudio | None = None
+        self._blocks: dict[int, Samples] = {}
+        self._track: _Track | None = None
 
     def hear(self, frames: Samples) -> None:
         audio = frames.ravel()
@@ -79,9 +82,7 @@ class EchoMatcher:
         return found is not None
 
     def _turn_to(self, reply: ThinnedAudio | None) -> None:
-        self._reply = reply
-        self._blocks: dict[int, Samples] = {}
-        self._track: _Track | None = None
+        self._reply, self._blocks, self._track = reply, {}, None
 
     def _follow(self, heard: Samples, position: int) -> _Track | None:
         if (last := self._track) is None:

@@ -38,6 +38,8 @@ NO_SPEECH = 0.6
 UNSURE = -1.0
 REPETITIVE = 2.4
 COPIED_WORDS = 4
+LONGEST_NOD = 2 * RATE
+"""A longer clip holds more than an "uh-huh"."""
 
 # Whisper writes in the manner of the text before it. These make it keep the fillers that show a
 # turn is unfinished, and spell backchannels in one way.
@@ -106,7 +108,7 @@ class Whisper:
             part = self._decode(encoded, audio, likeliest)
             if others and part.logprob <= UNSURE:
                 part = max(part, self._decode(encoded, audio, others[0]))
-            if _derailed(part) and not unwanted.is_set():
+            if _derailed(part, len(audio)) and not unwanted.is_set():
                 part = self._decode(self._encode(audio, FULL_WINDOW), audio, part.language, True)
             parts.append(part)
         sure = all(part.logprob > UNSURE for part in parts)
@@ -159,10 +161,10 @@ class Whisper:
         return _Reading(logprob, "" if silent else text, language, len(said) < most)
 
 
-def _derailed(part: _Reading) -> bool:
+def _derailed(part: _Reading, samples: int) -> bool:
     """A short window now and then sends the decoder round in a loop, or back to its prompt."""
     said, style = words(part.text), words(STYLES.get(part.language, ""))
-    unlikely = len(said) >= COPIED_WORDS or part.logprob <= UNSURE
+    unlikely = len(said) >= COPIED_WORDS or part.logprob <= UNSURE or samples > LONGEST_NOD
     copied = bool(said) and unlikely and " ".join(said) in " ".join(style)
     return copied or not part.ended or get_compression_ratio(part.text) > REPETITIVE
 
