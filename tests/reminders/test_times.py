@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voice_companion.core.reminders.times import completed, due_at
+from voice_companion.core.reminders.times import completed, due_at, mentions
 from voice_companion.core.tools import ToolError
 
 YORK = ZoneInfo("America/New_York")
@@ -26,12 +26,16 @@ def read(words, now=NOW, zone=YORK):
         "05T15:10": "in ten minutes|10 min|10m|十分钟后|600 seconds|过10分钟",
         "05T15:15": "in a quarter of an hour|一刻钟后|quarter past three",
         "05T15:30": "in half an hour|半小时后|半个小时以后|3:30|15:30|三点半|half past three",
+        "05T15:45": "in three quarters of an hour|三刻钟后|差一刻四点|四点差十五分|345 pm",
+        "05T16:40": "in a hundred minutes|一百分钟后|four forty",
+        "05T16:45": "in one hundred and five minutes|一百零五分钟后|下午四点四五",
+        "05T17:30": "二点五小时后|一百五十分钟后|一百五分钟后|530pm",
         "05T16:30": "an hour and a half|1h30m|1 hour and 30 minutes|一个半小时后|ninety minutes",
         "05T17:00": "in two hours|两个小时后|5|at five o'clock|5 p.m.|today at 5|下午五点|17:00:00",
         "05T19:45": "quarter to eight|7:45pm|seven forty-five|晚上七点三刻|１９：４５",
         "05T20:00": "at 8|tonight|tonight at 8|今晚八点|今晚八點|8p|2031/3/5 20:00"
         "|8 in the evening|2031-03-05 20:00",
-        "05T20:05": "八点零五分|晚上8点05",
+        "05T20:05": "八点零五分|晚上8点05|八点五分|eight oh five pm",
         "06T00:00": "midnight|tonight at 12|12am|00:00|今晚十二点|24:00",
         "06T01:00": "tonight at 1|凌晨一点|1am",
         "06T08:00": "08:00|8am|tomorrow at 8|明早八点|明日早上八點|明天早上8点|8 tomorrow morning"
@@ -96,6 +100,21 @@ def test_a_models_copy_of_a_time_gets_back_the_day_that_it_lost(copied, message,
     assert read(whole) == f"2031-03-{expected}-05:00"
 
 
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("一百二十分钟后叫我", ["一百二十分钟后"]),
+        ("十五六分钟后叫我", []),
+        ("周五六点叫我", ["周五六点"]),
+        ("八点一定要叫我", ["八点"]),
+        ("差十分八点叫我", ["差十分八点"]),
+    ],
+)
+def test_a_time_in_a_message_is_found_whole(message, expected):
+    found = mentions(message, datetime.fromisoformat(NOW))
+    assert [one for one in found if len(one) > 1] == expected
+
+
 def test_what_names_no_one_time_is_refused():
     for words in (
         *(
@@ -115,6 +134,7 @@ def test_what_names_no_one_time_is_refused():
             "9" * 200,
             "上周五八点",
             "3 to 4pm",
+            *("两三分钟后", "二三十分钟后", "十五六分钟后", "一两点"),
             "Friday 6 March at 8",
         ),
     ):

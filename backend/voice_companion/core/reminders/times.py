@@ -36,12 +36,17 @@ _ENGLISH_NUMBER = re.compile(
 _CHINESE_NUMBER = re.compile(
     r"[一二两三四五六七八九]?十[一二三四五六七八九]?|[零一二两三四五六七八九]"
 )
+_ENGLISH_HUNDREDS = re.compile(r"\b(?:a|(\d)) hundred(?: (?:and )?(\d\d?))?\b")
+_CHINESE_HUNDREDS = re.compile(r"(\d)百(\d{0,2})")
+_NUMERALS = "一二两三四五六七八九十百"
+_BETWEEN_NUMERALS = re.compile(f"(?<=[{_NUMERALS}])(?=[{_NUMERALS}])")
 _CHINESE_DIGITS = {one: n for n, one in enumerate("零一二三四五六七八九")} | {"两": 2}
 _SPELLINGS = {
     r"(\d{4})[-/](\d\d?)[-/](\d\d?)t?": lambda date: "{}-{:0>2}-{:0>2} ".format(*date.groups()),
     r"([今明])日": r"\1天",
     r"([今明])([早晚])": r"\1天\2",
     r"(?<=\d) ?([ap])\b(?! (?:day|week))(?:\.? ?m\b)?|\b([ap]) m\b": r"\1\2m",
+    r"\b(\d\d?)(\d\d)(?= ?[ap]m\b)": r"\1:\2",
     r"\b(past|to) noon": r"\1 12 noon",
     r"\ba couple(?: of)?": "2",
     r"(?<=\d)ish\b|\b(?:more|right|early|approximately)\b": " ",
@@ -52,7 +57,15 @@ _FRACTIONS = {
     r"(\d+) (hour|minute)s? and a half": r"\1.5 \2",
     r"\bhalf an? |\b(?:a )?half (?=hour)|半(?=个?小时|个?钟头|分钟)": "0.5 ",
     r"\b(?:a )?quarter (?:of an )?hour|1刻钟": "15 min",
+    r"\b3[- ]quarters of an hour|3刻钟": "45 min",
+    r"(\d)点(\d)(?=个?小时)": r"\1.\2",
     r"\ban?(?= (?:sec|min|hour|day|week))": "1",
+}
+_CLOCK_SPELLINGS = {
+    r"(?<=\d)[- ]oh?[- ](\d)\b": r" 0\1",
+    r"差1刻": "差15分",
+    r"差(\d\d?)分钟?(\d\d?)点": r"\1 to \2",
+    r"(\d\d?)点差(\d\d?)分": r"\2 to \1",
 }
 _UNITS = {
     "s(?:ec(?:ond)?s?)?|秒钟?": 1,
@@ -77,7 +90,7 @@ _PARTS = {
 _CLOCK = re.compile(
     r"(?:(?:a )?(?P<offset>half|quarter|\d\d?)(?: minutes)? (?P<side>past|after|to) )?"
     r"(?P<hour>\d\d?)(?:[:. ](?P<minute>\d\d)(?::(?P<second>\d\d))?"
-    r"|[点时](?:(?P<half>半)|(?P<quarters>[13])刻|(?P<fen>\d\d?)分?)?)?"
+    r"|[点时](?:(?P<half>半)|(?P<quarters>[13])刻|(?P<fen>\d\d|\d(?=分))分?)?)?"
 )
 _CLOCK_FILLER = re.compile(
     r"\b(?:at|on|in|the|for|of|this|about|around|sharp|o['’]?clock)\b|[钟整的在@\s,.。]|左右"
@@ -123,8 +136,11 @@ def mentions(message: str, now: datetime) -> list[str]:
     """The longest runs of a message's words that can be read as a time."""
     pieces = list(_PIECE.finditer(text := _folded(message[:MAX_MESSAGE_CHARS])))
     found, reached = [], 0
+    in_a_number = {joint.start() for joint in _BETWEEN_NUMERALS.finditer(text)}
     for at, first in enumerate(pieces):
         for last in reversed(pieces[at : at + MOST_PIECES]):
+            if first.start() in in_a_number or last.end() in in_a_number:
+                continue
             if last.end() > reached and _details(words := text[first.start() : last.end()], now):
                 found.append(words)
                 reached = last.end()
@@ -201,7 +217,7 @@ def _readings(text: str, now: datetime, old_day: date | None = None) -> Iterator
         if re.search(pattern, text):
             rest = re.sub(pattern, " ", rest)
             hours, usual = hours or its_hours, usual or its_usual
-    clock = _CLOCK.search(rest := _in_digits(rest))
+    clock = _CLOCK.search(rest := _respelled(_in_digits(rest), _CLOCK_SPELLINGS))
     if _CLOCK_FILLER.sub("", _CLOCK.sub("", rest, count=1)):
         raise ValueError
     is_ahead = bool(days) and days[-1] > now.date() and not old_day
@@ -273,6 +289,13 @@ def _in_digits(text: str) -> str:
 
     def chinese(number: re.Match[str]) -> str:
         tens, ten, ones = number[0].rpartition("十")
-        return str((10 * _CHINESE_DIGITS.get(tens, 1) if ten else 0) + _CHINESE_DIGITS.get(ones, 0))
+        value = (10 * _CHINESE_DIGITS.get(tens, 1) if ten else 0) + _CHINESE_DIGITS.get(ones, 0)
+        # 两三 is "two or three". Only a clock's minutes are said digit by digit.
+        is_minutes = number[0] == "零" or number.string.endswith("点", 0, number.start())
+        is_range = not is_minutes and _CHINESE_NUMBER.match(number.string, number.end())
+        return f"{value}-" if is_range else str(value)
 
-    return _CHINESE_NUMBER.sub(chinese, _ENGLISH_NUMBER.sub(english, text))
+    text = _CHINESE_NUMBER.sub(chinese, _ENGLISH_NUMBER.sub(english, text))
+    text = _ENGLISH_HUNDREDS.sub(lambda number: f"{number[1] or 1}{number[2] or '':0>2}", text)
+    # 一百二 is 120.
+    return _CHINESE_HUNDREDS.sub(lambda number: f"{number[1]}{number[2]:0<2}", text)
