@@ -12,7 +12,7 @@ from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tools import ToolCall, ToolSpec, ToolStep, ToolUse
 from voice_companion.engines.llm import argument_schema, tool_step
-from voice_companion.engines.llm.chooser import open_chooser
+from voice_companion.engines.llm.chooser import Choice, open_chooser
 from voice_companion.engines.llm.exchange import Exchange, exchanges
 from voice_companion.engines.llm.languages import Languages
 from voice_companion.engines.llm.steering import NOTES, TOOL_FAILED, TOOL_RAN, steer
@@ -53,6 +53,20 @@ async def test_tools_are_chosen_from_their_descriptions_in_either_language_and_f
         # One spare costs little once the model is asked anyway, but talk must get none.
         chosen = {tool.name for tool in choice.tools}
         assert chosen >= set(names) and len(chosen) <= len(names) + bool(names), parts
+
+
+async def test_the_nearest_tool_is_offered_last_whatever_their_order():
+    chooser, said = await open_chooser(), exchanges(talk("What time is it in Tokyo right now?"))
+    clock = ToolSpec("get_current_time", "Get current time in a specific timezone", {})
+    converter = ToolSpec("convert_time", "Convert time between timezones", {})
+    for tools in ([clock, converter], [converter, clock]):
+        assert (await chooser.choose(said, tools)).tools == [converter, clock]
+
+
+def test_the_model_cannot_read_out_the_name_of_a_call_that_failed():
+    failed = step("convert_time", "Error: Error executing tool convert_time: Invalid format.")
+    last = steer(ChatRequest(talk("And in Tokyo?", failed)), Choice(), None).messages[-1]["content"]
+    assert "convert" not in last and "Invalid format" in last and TOOL_FAILED.of("en") in last
 
 
 async def test_a_note_follows_only_a_message_that_needs_one():
@@ -120,6 +134,8 @@ async def test_a_reply_is_begun_only_with_what_is_true():
     assert await begun("Phone my aunt", step("phone")) == ""
     assert await begun("Appelle ma tante", language="fr") == ""
     assert await begun("What's the time, please?") == "It's 9:05 PM."
+    assert "where you are" in await begun("When it's 9:00 in London, what time is it in Sydney?")
+    assert "你那边" in await begun("纽约现在几点？", language="zh")
     assert "星期二" in await begun("今天周几呀", language="zh")
     assert "can't see" in await begun("Will it snow on Monday?")
     reply = ("assistant", "Well.")

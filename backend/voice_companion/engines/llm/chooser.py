@@ -43,7 +43,7 @@ _WORD_JOINT = re.compile(r"[_-]+|(?<=[a-z])(?=[A-Z])")
 class Choice:
     need: Need = Need.CHAT
     tools: Sequence[ToolSpec] = ()
-    """Those that may be meant. A model has the last word."""
+    """Those that may be meant. The nearest is last, since a small model leans to that one."""
     is_sure: bool = False
     """Of the need."""
     is_asked_for: bool = False
@@ -84,7 +84,8 @@ class Chooser:
                 names |= {tool.name for tool in self._alone(before.words, tools).tools}
         if names.intersection(REMINDER_TOOLS):
             names.update(REMINDER_TOOLS)
-        return replace(choice, tools=[tool for tool in tools if tool.name in names])
+        carried = [tool for tool in tools if tool.name in names and tool not in choice.tools]
+        return replace(choice, tools=[*carried, *choice.tools])
 
     def _alone(self, words: str, tools: Sequence[ToolSpec]) -> Choice:
         read = self._needs.read(words)
@@ -101,7 +102,7 @@ class Chooser:
             best - BEHIND_THE_BEST if odds[Need.DEED] >= LIKELY else max(0, best - BEHIND_THE_BEST)
         )
         others.sort(key=lambda tool: -fits[tool.name])
-        chosen += [tool for tool in others[:MOST_TOOLS] if fits[tool.name] >= least]
+        chosen += [tool for tool in reversed(others[:MOST_TOOLS]) if fits[tool.name] >= least]
         is_asked_for = best >= WELL_ABOVE_THE_BAR and max(map(_asks, read)) == 1
         return Choice(need if odds[need] >= LIKELY else Need.CHAT, chosen, is_sure, is_asked_for)
 

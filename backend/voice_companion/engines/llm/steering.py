@@ -4,6 +4,7 @@ An ordinary turn in English gets neither, and so has nothing more to read.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -49,6 +50,7 @@ TOOL_FAILED = Wording(
 )
 _TOLD = Wording("The user told you: {} Answer from that.", "对方说过：{} 据此回答。")
 _IN_CHINESE = "用中文，像好朋友那样随口说一两句。"
+_ELSEWHERE = re.compile(r"\b(?:in|at|on) (?:the )?[A-Z]|\b(?:[A-Z]{3}|there)\b")
 
 
 class _Opening(NamedTuple):
@@ -90,7 +92,7 @@ class Steered:
 
 def steer(request: ChatRequest, choice: Choice, language: str | None) -> Steered:
     """`language` is the one to name, if any."""
-    messages, tongue = prompt.without_tools(request.messages), language or "en"
+    messages, tongue = prompt.without_tools(_unnamed(request.messages)), language or "en"
     note, opening = _guidance(last := messages[-1]["content"], request, choice)
     if opening and tongue in ("en", "zh"):
         # A reminder's result is in English, which the model would copy into Chinese.
@@ -103,6 +105,21 @@ def steer(request: ChatRequest, choice: Choice, language: str | None) -> Steered
         advice += _IN_CHINESE if language == "zh" else f" Answer in {name_of(language)}."
     messages = prompt.ending_with(messages, advice.strip()) if advice else messages
     return Steered(messages, "", reply_grammar.whole(language))
+
+
+def _unnamed(messages: Sequence[ChatMessage]) -> Sequence[ChatMessage]:
+    """Hides which call has just failed, since the model would read out its name."""
+    if messages[-1]["role"] != "tool" or not messages[-1]["content"].startswith("Error:"):
+        return messages
+    *earlier, asked, result = messages
+    if len(calls := asked.get("tool_calls", [])) != 1:
+        return messages
+    name, asked, result = calls[0]["function"]["name"], asked.copy(), result.copy()
+    # The note then reads "You used the tool for that."
+    asked["tool_calls"] = [{**calls[0], "function": {"name": "for", "arguments": "that"}}]
+    if not (name.isalpha() and name.islower()):
+        result["content"] = result["content"].replace(name, "call")
+    return [*earlier, asked, result]
 
 
 def _guidance(
@@ -120,7 +137,8 @@ def _guidance(
         return None, None
     if choice.need in (Need.TIME, Need.DATE) and request.now:
         # A date may be asked for a sum, such as tomorrow's.
-        clock = _Opening(_time(request.now), Sequel.QUESTION), _Opening(_date(request.now))
+        time = _time(request.now, prompt.without_notes(last))
+        clock = _Opening(time, Sequel.QUESTION), _Opening(_date(request.now))
         opening = clock[choice.need is Need.DATE]
         return opening.words, opening if choice.is_sure else None
     if choice.told:
@@ -131,11 +149,13 @@ def _guidance(
     return NOTES.get(choice.need), _FIRST_WORDS.get(choice.need) if is_plain else None
 
 
-def _time(now: datetime) -> Wording:
+def _time(now: datetime, question: str) -> Wording:
+    """Says whose time it is if another place may be meant, which in Chinese no capital shows."""
     if now.tzinfo is UTC:
         return Wording("I don't know what time it is for you.", "我不知道你那边现在几点。")
     hour, part = now.hour % 12 or 12, ("凌晨", "上午", "下午", "晚上")[now.hour // 6]
-    return Wording(f"It's {hour}:{now:%M %p}.", f"现在是{part}{hour}点{now:%M}分。")
+    whose = " where you are" if _ELSEWHERE.search(question) else ""
+    return Wording(f"It's {hour}:{now:%M %p}{whose}.", f"你那边现在是{part}{hour}点{now:%M}分。")
 
 
 def _date(now: datetime) -> Wording:
