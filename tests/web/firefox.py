@@ -67,6 +67,10 @@ async def _started(home, program, *arguments):
         await child.wait()
 
 
+class FrozenError(Exception):
+    """The browser has stopped answering."""
+
+
 class Firefox:
     """One tab at a time. Its clicks and keys are real input, and its scripts are no gesture."""
 
@@ -144,10 +148,13 @@ class Firefox:
     async def _ask(self, method, **params):
         asked = next(self._ids)
         await self._socket.send(json.dumps({"id": asked, "method": method, "params": params}))
-        async with asyncio.timeout(3 * WAIT_S):
-            while (answer := json.loads(await self._socket.recv())).get("id") != asked:
-                entry = answer.get("params", {})
-                if entry.get("type") == "javascript" and entry["level"] == "error":
-                    self.problems.append(entry["text"])
+        try:
+            async with asyncio.timeout(WAIT_S):
+                while (answer := json.loads(await self._socket.recv())).get("id") != asked:
+                    entry = answer.get("params", {})
+                    if entry.get("type") == "javascript" and entry["level"] == "error":
+                        self.problems.append(entry["text"])
+        except TimeoutError:
+            raise FrozenError(method) from None
         assert answer["type"] == "success", answer
         return answer["result"]

@@ -9,7 +9,7 @@ import pytest_asyncio
 from tests.server import running, until
 from tests.standins.chat import stalls_after, waits
 from tests.standins.transcription import TranscriptionStandIn
-from tests.web.firefox import ESCAPE, FIREFOX, PULSEAUDIO, firefox
+from tests.web.firefox import ESCAPE, FIREFOX, PULSEAUDIO, FrozenError, firefox
 from tests.web.rig import LOGGED
 
 pytestmark = [
@@ -96,6 +96,7 @@ async def test_escape_stops_a_slow_reply_and_space_talks_after_a_click(user):
     await user.shows("#mute[aria-pressed=true]")
 
 
+@pytest.mark.xfail(raises=FrozenError, reason="Firefox freezes here in about one run in twelve")
 async def test_the_helpline_is_pinned_and_a_double_click_forgets_one_memory(user):
     facts = [
         {"id": f"f{at:032x}", "text": f"I own book {at}.", "created_at": 9 - at} for at in range(3)

@@ -173,5 +173,5 @@ class Microphone:
 
 
 def _peak(pcm: bytes | bytearray) -> int:
-    samples = np.frombuffer(pcm, "<i2")
-    return int(samples[samples.argmax()]) if len(samples) else 0
+    """Not with numpy, which would hand the interpreter to another thread for each frame."""
+    return max(memoryview(pcm).cast("h")[::4], default=0)

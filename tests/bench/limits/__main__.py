@@ -171,9 +171,8 @@ async def measure(server, secret, pipe, names):
     log = server.log()
     print(f"the other user's refusals: {dict(talker.refused) or 'none'}")
     print(f"turns without memories: {log.count('without memories')}; errors: {log.count('ERROR')}")
-    print(
-        f"one user's loads within {MOST_SLOWER} times and {MOST_GROWTH_MB} MB: {'yes' if met else 'NO'}"
-    )
+    verdict = "yes" if met else "NO"
+    print(f"one user's loads within {MOST_SLOWER} times and {MOST_GROWTH_MB} MB: {verdict}")
     return met
 
 
