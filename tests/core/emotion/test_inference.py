@@ -58,6 +58,11 @@ def test_words_without_feeling_give_nothing(text):
     assert infer(text) is None
 
 
+@pytest.mark.parametrize("text", ["No more awful commute!", "再也不用担心了。", "终于不用排队了！"])
+def test_relief_does_not_turn_a_happy_reply_to_the_trouble_that_it_names(text):
+    assert not flickers(Emotion.HAPPY, text)
+
+
 def test_sympathy_is_told_from_apology():
     assert infer("I'm sorry to hear about your uncle.") == Emotion.SAD
     assert infer("I'm sorry, my mistake.") == Emotion.SORRY
