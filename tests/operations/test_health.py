@@ -3,7 +3,7 @@ import resource
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -264,3 +264,15 @@ async def test_refused_statement_is_a_fault_that_quotes_nothing(postgres_url, lo
     await database.close()
     assert raised.value.code == "internal" and not database.failures
     assert told(log, "DataError") and not told(log, "marmalade")
+
+
+async def test_a_job_that_swallows_its_cancellation_does_not_hold_up_the_stop(monkeypatch):
+    async def deaf_once():
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await asyncio.Future()
+
+    monkeypatch.setattr(supervisor, "CANCEL_AGAIN_S", 0.01)
+    (jobs := supervisor.Supervisor()).start("deaf", deaf_once)
+    await asyncio.sleep(0)
+    await asyncio.wait_for(jobs.aclose(), 10)

@@ -149,7 +149,7 @@ class Firefox:
         asked = next(self._ids)
         await self._socket.send(json.dumps({"id": asked, "method": method, "params": params}))
         try:
-            async with asyncio.timeout(WAIT_S):
+            async with asyncio.timeout(WAIT_S * 0.75):
                 while (answer := json.loads(await self._socket.recv())).get("id") != asked:
                     entry = answer.get("params", {})
                     if entry.get("type") == "javascript" and entry["level"] == "error":

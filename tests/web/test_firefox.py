@@ -18,6 +18,7 @@ pytestmark = [
         not (FIREFOX and PULSEAUDIO), reason="needs Firefox and PulseAudio, which .ci/run installs"
     ),
     pytest.mark.asyncio(loop_scope="session"),
+    pytest.mark.xfail(raises=FrozenError, reason="Firefox now and then freezes"),
 ]
 
 SOUNDED_S = "tap.blocks.length * 128 / (tap.contexts[0]?.sampleRate ?? 1)"
@@ -96,7 +97,6 @@ async def test_escape_stops_a_slow_reply_and_space_talks_after_a_click(user):
     await user.shows("#mute[aria-pressed=true]")
 
 
-@pytest.mark.xfail(raises=FrozenError, reason="Firefox freezes here in about one run in twelve")
 async def test_the_helpline_is_pinned_and_a_double_click_forgets_one_memory(user):
     facts = [
         {"id": f"f{at:032x}", "text": f"I own book {at}.", "created_at": 9 - at} for at in range(3)

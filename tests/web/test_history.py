@@ -9,6 +9,7 @@ from tests.server import until
 from tests.session.listening import sounds
 from tests.standins.chat import fails, stalls_after, waits
 from tests.web.rig import STORY, record
+from voice_companion.session.turn import Turn
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -52,6 +53,24 @@ async def test_stop_and_escape_end_a_reply_that_has_not_begun(member):
     user.line.mend()
     assert await user.agreed(*3 * ["interrupted"]) == ["Hello", "Hello", "Never mind"]
     assert user.server.speech.requests == []
+
+
+async def test_a_stopped_turn_whose_done_is_lost_still_agrees_with_history(member, monkeypatch):
+    async def late(turn, record):
+        await gate.wait()
+        return await save(turn, record)
+
+    user, gate, save = await member(), asyncio.Event(), Turn._save
+    monkeypatch.setattr(Turn, "_save", late)
+    user.server.chat.then(stalls_after(""))
+    await user.type("Hello")
+    await until(lambda: not user.server.chat.replies)
+    await user.page.keyboard.press("Escape")
+    await expect(user.page.locator("#log .unsure")).to_have_count(0)
+    user.line.cut()
+    gate.set()
+    user.line.mend()
+    assert await user.agreed("interrupted") == ["Hello"]
 
 
 async def test_stop_ends_the_reply_to_speech_that_is_still_being_transcribed(member, microphone):

@@ -16,6 +16,8 @@ from voice_companion.logs import describe
 FIRST_PAUSE_S, LAST_PAUSE_S = 0.5, 30
 STEADY_S = 10
 """A job that has run for this long is well again."""
+CANCEL_AGAIN_S = 2
+"""On Python 3.11, a library's `wait_for` swallows a cancellation that comes with its result."""
 
 Work = Callable[[], Coroutine[Any, Any, None]]
 
@@ -59,10 +61,13 @@ class Supervisor:
     async def aclose(self) -> None:
         self._closed = True
         for job in self._jobs:
-            if pending := job.task or job.restart:
-                pending.cancel()
-        if tasks := [job.task for job in self._jobs if job.task]:
-            await asyncio.wait(tasks)
+            if job.restart:
+                job.restart.cancel()
+        tasks = {job.task for job in self._jobs if job.task}
+        while tasks:
+            for task in tasks:
+                task.cancel()
+            _, tasks = await asyncio.wait(tasks, timeout=CANCEL_AGAIN_S)
 
     def _run(self, job: _Job) -> None:
         job.began, job.task = time.monotonic(), asyncio.create_task(job.work(), name=job.name)

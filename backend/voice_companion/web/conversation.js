@@ -32,7 +32,7 @@ export class Conversation {
     });
     // A reminder is kept with the conversation, even if nothing else is said in it.
     companion.on("notice", ({ kind }) => kind === "reminder" && saved.conversation.set(this.id));
-    companion.on("sentence", ({ request_id }) => this.#answered(request_id));
+    for (const type of ["sentence", "flush"]) companion.on(type, ({ request_id }) => this.#answered(request_id));
     companion.on("done", ({ request_id }) => {
       this.#answered(request_id);
       saved.personaOf(this.id).set(null);

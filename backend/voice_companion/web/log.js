@@ -139,7 +139,9 @@ export class Log extends EventTarget {
     if (event.request_id === this.#replaced.requestId) this.#remove(...this.#replaced.entries.splice(0));
   }
 
-  #flush({ turn, text }) {
+  #flush(event) {
+    const { turn, text } = event;
+    this.#question(event);
     const reply = this.#replies.get(turn);
     reply?.entry.update({ text, status: "interrupted" });
     if (!reply || !text) this.#doubt();

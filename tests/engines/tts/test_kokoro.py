@@ -100,7 +100,7 @@ async def test_streamed_audio_is_that_of_one_piece(speaker, monkeypatch):
 
 
 async def test_a_line_past_the_models_limit_has_a_caption_for_each_word(speaker):
-    engine, text = speaker._renderers[0].voice, "今天下午我们想一起去公园散步" * 8
+    engine, text = speaker._renderers[0].voice, "今天下午我们想一起去公园散步" * 9
     model, voice = engine._load("zf_xiaoxiao")
     assert len(model._phonemes(text, voice)) > 510
     timeline = next(model.render(text, voice, kokoro_model.Prosody(rate=2)))
