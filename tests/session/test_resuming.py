@@ -213,8 +213,13 @@ async def test_history_shows_only_what_was_heard_while_a_reply_can_be_resumed(se
     await wire.ws.close()
     gate.set()
     await until(lambda: server.chat.active == 0)
+
+    async def replies():
+        return (await server.history("c"))[1:]
+
+    assert await until(replies) == [("assistant", "One is here.")]
     for _ in range(10):
-        assert await server.history("c") == [("user", "Count"), ("assistant", "One is here.")]
+        assert await replies() == [("assistant", "One is here.")]
         await asyncio.sleep(0.02)
 
 

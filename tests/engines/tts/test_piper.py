@@ -86,8 +86,14 @@ async def test_every_emotion_is_understood_and_is_heard_in_rate_pitch_and_volume
         assert np.abs(each.samples).max() < 32767, emotion
     sad, excited = said[Emotion.SAD], said[Emotion.EXCITED]
     assert sad.ms > 1.08 * excited.ms
-    assert pitch_hz(excited.samples) > 1.05 * pitch_hz(sad.samples)
     assert excited.samples.std() > 1.3 * sad.samples.std()
+
+    async def pitch(emotion):
+        """Piper draws each reading's tune at random, which moves its pitch by about 4%."""
+        readings = [await say(speaker, TEXT, emotion, first=False) for _ in range(8)]
+        return np.mean([pitch_hz(each.samples) for each in readings])
+
+    assert await pitch(Emotion.EXCITED) > 1.05 * await pitch(Emotion.SAD)
 
 
 @pytest.mark.parametrize("emotion", [Emotion.EXCITED, Emotion.HAPPY, Emotion.SAD])
