@@ -1,10 +1,11 @@
 """The one place that wires engines, storage and conversations together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from sqlalchemy import URL
 
@@ -22,7 +23,7 @@ from voice_companion.core.tokens import MESSAGE_TOKENS
 from voice_companion.engines import extras
 from voice_companion.engines.classifiers.emotion import open_classifier
 from voice_companion.engines.cluster import open_cluster
-from voice_companion.engines.llm import open_models
+from voice_companion.engines.llm import loads_from_disk, open_models
 from voice_companion.engines.own import OwnChat, OwnRecogniser, OwnVoice
 from voice_companion.engines.sight.smolvlm import SmolVlm
 from voice_companion.engines.stt import open_recogniser
@@ -107,13 +108,19 @@ async def open_node(
     notices = Notices(settings.helplines, settings.region, countries)
     async with AsyncExitStack() as stack:
         # Servers that Redis joins take conversations over from each other, and lose nothing.
-        if not (is_guest or settings.redis_url):
+        if is_owner := not (is_guest or settings.redis_url):
             await stack.enter_async_context(owning(_store_url(settings)))
         stack.push_async_callback((database := await open_store(settings)).close)
         stack.push_async_callback((cluster := await open_cluster(settings)).aclose)
+        shelf = database.shelf if is_owner and settings.embedded and not own.llm else None
+        if not (is_guest or shelf):
+            await database.remove_shelf()
+        persona = personas[settings.persona]
+        open_llm = partial(_llm, settings, stack, persona, own.llm, shelf, serves=True)
+        loading = await _head_start(settings, stack, open_llm) if not own.llm else None
         synthesizer = await open_synthesizer(settings, stack, own.tts)
         transcriber = await open_transcriber(settings, stack, own.stt)
-        llm = await _llm(settings, stack, personas[settings.persona], own.llm, serves=True)
+        llm = await (loading or open_llm())
         admission = Admission(
             settings.max_turns or (EMBEDDED_TURNS if llm.model.local else REMOTE_TURNS)
         )
@@ -262,11 +269,12 @@ async def _llm(
     stack: AsyncExitStack,
     persona: Persona,
     own: Sequence[ChatModel] = (),
+    shelf: Path | None = None,
     *,
     serves: bool = False,
 ) -> LLMService:
     adapted = [OwnChat(model, settings.llm_timeout_s, settings.reply_tokens) for model in own]
-    models: Sequence[ChatEngine] = adapted or await open_models(settings)
+    models: Sequence[ChatEngine] = adapted or await open_models(settings, shelf)
     for model in models:
         stack.push_async_callback(model.aclose)
     failover = Failover(
@@ -279,6 +287,30 @@ async def _llm(
     return LLMService(
         failover, persona, budget, await open_classifier(encodes=serves or models[0].local)
     )
+
+
+async def _head_start(
+    settings: Settings,
+    stack: AsyncExitStack,
+    open_llm: Callable[[], Coroutine[None, None, LLMService]],
+) -> asyncio.Task[LLMService] | None:
+    """Loads the embedded model beside the other engines.
+
+    A download comes last instead, so that a mistake in another setting is told without that wait.
+    """
+    if not await loads_from_disk(settings):
+        return None
+    from voice_companion.engines.embeddings import load_embedder
+
+    async def give_up() -> None:
+        loading.cancel()
+        await asyncio.gather(loading, return_exceptions=True)
+
+    # It shares libraries with the voice, and two threads must not import one at once.
+    await load_embedder()
+    loading = asyncio.create_task(open_llm())
+    stack.push_async_callback(give_up)
+    return loading
 
 
 async def _memory(

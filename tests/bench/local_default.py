@@ -151,6 +151,10 @@ async def emotions():
     print("bad news:", dict(Counter(found[text]["emotion"] for text in BAD_NEWS)))
 
 
+def resident(server):
+    return sum(each.memory_info().rss for each in (server, *server.children()))
+
+
 async def measure(**server_options):
     hello = {"conversation_id": "c", "timezone": "Europe/London"}
     clips = {text: sounds.say(text) for text in SPOKEN}
@@ -161,11 +165,13 @@ async def measure(**server_options):
             times, spoken, peak = [], [], 0
             for text in TALK:
                 times.append(await typed(wire, text))
-                peak = max(peak, watched.memory_info().rss)
+                peak = max(peak, resident(watched))
             async with microphone(wire) as live:
                 for text, clip in clips.items():
                     spoken.append(await answered(wire, text, live.play(clip)[1]))
-                    peak = max(peak, watched.memory_info().rss)
+                    peak = max(peak, resident(watched))
+            server.process.terminate()
+            await server.process.wait()
         began = time.monotonic()
         async with process(data_dir=folder, **server_options) as server:
             start_s = time.monotonic() - began

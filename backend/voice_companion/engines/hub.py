@@ -62,7 +62,7 @@ def borrowed(repo: str, filenames: Sequence[str], revision: str) -> Iterator[lis
 
 def offers(repo: str, filename: str) -> bool:
     """False if the hub refuses the file or lacks it, as a mirror may. Blocks."""
-    if isinstance(try_to_load_from_cache(repo, filename), str):
+    if is_downloaded(repo, filename):
         return True
     with _downloading(repo, filename):
         try:
@@ -96,6 +96,10 @@ def built(name: str, build: Callable[[Path], None]) -> Path:
             os.replace(scratch / name, target)
             shutil.rmtree(scratch)
     return target
+
+
+def is_downloaded(repo: str, filename: str) -> bool:
+    return isinstance(try_to_load_from_cache(repo, filename), str)
 
 
 def is_built(name: str) -> bool:

@@ -1,6 +1,7 @@
 """SQLite or PostgreSQL, with each transaction run off the event loop."""
 
 import asyncio
+import shutil
 import sqlite3
 import threading
 import time
@@ -74,6 +75,8 @@ class Database:
         self._waiting = self._writes = 0
         self._long_readers: list[Callable[[], None]] = []
         self._log: LogSyncer | None = None
+        self.shelf = Path(f"{url.database}-prompts") if self.is_sqlite else None
+        """A folder for what a model has read of the rows. Any deletion removes it."""
         if self.is_sqlite:
             self.engine = _sqlite_engine(url)
             # SQLite takes one writer at a time; a queue is fairer than its lock's retries.
@@ -139,10 +142,15 @@ class Database:
         """
         if not self.is_sqlite:
             return
+        await self.remove_shelf()
         if rewrite:
             await self._submit(self._writers, partial(self._execute, "VACUUM"), REWRITE_S)
         await self._empty_log(REWRITE_S if rewrite else DEADLINE_S)
         await self._sync()
+
+    async def remove_shelf(self) -> None:
+        if self.shelf:
+            await asyncio.to_thread(shutil.rmtree, self.shelf, ignore_errors=True)
 
     async def checkpoint_if_due(self) -> bool:
         if is_due := self.is_sqlite and self._writes >= CHECKPOINT_WRITES:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import secrets
 from contextlib import aclosing
 from datetime import UTC, datetime
 
@@ -10,15 +9,14 @@ import pytest
 
 from tests import ordering
 from tests.server import TINY_MODEL, only, running
-from voice_companion.core import prompt
 from voice_companion.core.emotion import CHEERFUL, Emotion
 from voice_companion.core.language_notice import cannot_write
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tact import Tact
 from voice_companion.core.tools import ToolSpec
 from voice_companion.engines.llm import llama, reply_grammar, tag_choice, tool_step
-from voice_companion.engines.llm.chooser import Choice, open_chooser
-from voice_companion.engines.llm.embedded import EmbeddedModel
+from voice_companion.engines.llm.chooser import Choice
+from voice_companion.engines.llm.embedded import open_embedded
 from voice_companion.engines.llm.exchange import Exchange
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
 from voice_companion.session.reminder_tools import SPECS as REMINDER_SPECS
@@ -27,9 +25,16 @@ from voice_companion.settings import Settings
 SETTINGS = {"llm_base_url": None, "llm_model": TINY_MODEL, "reply_tokens": 24}
 
 
-@pytest.fixture(scope="module")
-def started():
-    return llama.start(Settings(**SETTINGS))
+@pytest.fixture
+def process():
+    yield (process := llama.prepare(Settings(**SETTINGS)).process)
+    process.stop()
+
+
+@pytest.fixture
+async def model():
+    async with aclosing(await open_embedded(Settings(**SETTINGS))) as model:
+        yield model
 
 
 @pytest.mark.slow
@@ -50,17 +55,16 @@ async def test_every_reply_is_tagged_and_spoken_across_trims():
         assert len(await server.history("c")) == 20
 
 
-async def test_llama_cpp_as_a_remote_server_is_recognised_and_held_to_the_grammar(started):
-    url = started.server.listening_address + "/v1"
-    remote = {"llm_base_url": url, "llm_api_key": started.key, "reply_tokens": 32, "tts": "none"}
+async def test_llama_cpp_as_a_remote_server_is_recognised_and_held_to_the_grammar(process):
+    url = process.run().url + "/v1"
+    remote = {"llm_base_url": url, "llm_api_key": process.key, "reply_tokens": 32, "tts": "none"}
     async with running(**remote) as server:
         for text in ("I got the job!", "What is a comet?", "Good night."):
             events = await (await server.hello()).turn(text)
             assert only(events, "emotion")[0]["source"] == "tag"
 
 
-async def test_a_personas_own_emotions_are_in_the_grammar(started):
-    model = EmbeddedModel(started, Settings(**SETTINGS), await open_chooser())
+async def test_a_personas_own_emotions_are_in_the_grammar(model):
     own = {"shy": Emotion.GENTLE, "得意": Emotion.GENTLE}
     messages = [
         {"role": "user", "content": "You look lovely."},
@@ -69,11 +73,9 @@ async def test_a_personas_own_emotions_are_in_the_grammar(started):
     request = ChatRequest([*messages, messages[0]], [Emotion.GENTLE], own_emotions=own)
     async with aclosing(model.stream(request)) as reply:
         assert await anext(reply) == "[EMOTION:shy]\n"
-    await model.aclose()
 
 
-async def test_arguments_are_held_to_the_schema_and_plain_talk_reads_no_tools(started):
-    model = EmbeddedModel(started, Settings(**SETTINGS), await open_chooser())
+async def test_arguments_are_held_to_the_schema_and_plain_talk_reads_no_tools(model):
     fields = {"speed": {"$ref": "#/$defs/speed"}, "on": {"type": "boolean", "pattern": "(a*)*\\1"}}
     schema = {"properties": fields, "required": ["speed"], "$defs": {"speed": {"enum": [3, 7]}}}
     tools = [ToolSpec("run_fan", "Run the fan.", schema), *REMINDER_SPECS]
@@ -87,11 +89,9 @@ async def test_arguments_are_held_to_the_schema_and_plain_talk_reads_no_tools(st
     assert json.loads(call.arguments)["speed"] in (3, 7)
     with_tools, without = [(await answer("I had soup.", offered))[-1] for offered in (tools, ())]
     assert with_tools.input_tokens == without.input_tokens
-    await model.aclose()
 
 
-async def test_background_job_gives_way_to_a_live_reply_and_then_finishes(started):
-    model = EmbeddedModel(started, Settings(**SETTINGS), await open_chooser())
+async def test_background_job_gives_way_to_a_live_reply_and_then_finishes(model):
     schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
     schema["additionalProperties"] = False
     question = [{"role": "user", "content": "Is all well? " * 30}]
@@ -101,11 +101,9 @@ async def test_background_job_gives_way_to_a_live_reply_and_then_finishes(starte
     *pieces, _ = [piece async for piece in model.stream(request)]
     assert "".join(pieces).startswith("[EMOTION:gentle]\n") and not job.done()
     assert isinstance(json.loads((await job).text)["ok"], bool)
-    await model.aclose()
 
 
-async def test_counts_cover_the_whole_prompt_even_when_it_is_cached(started):
-    model = EmbeddedModel(started, Settings(**SETTINGS), await open_chooser())
+async def test_counts_cover_the_whole_prompt_even_when_it_is_cached(model):
     messages = [{"role": "user", "content": "Tell me about the sea. " * 8}]
     size = await model.count(messages[0]["content"])
     for _ in range(2):
@@ -114,7 +112,6 @@ async def test_counts_cover_the_whole_prompt_even_when_it_is_cached(started):
         assert count.output_tokens == pytest.approx(await model.count("".join(pieces[1:])), abs=8)
     count = (await model.complete(messages, None, 3)).tokens
     assert size < count.input_tokens < size + 48 and count.output_tokens == 3
-    await model.aclose()
 
 
 async def test_lower_ranks_are_stopped_by_higher_ones_and_wait_for_them():
@@ -155,33 +152,10 @@ def test_odds_of_synonyms_are_pooled_among_the_allowed_emotions():
     assert tag_choice.choose(" shy", shy, [*Emotion, "shy"]) == "shy"
 
 
-async def test_only_the_fixed_prompts_are_kept_on_disk_and_a_restart_reads_them_back(
-    started, monkeypatch
-):
-    system, read = f"You are number {secrets.token_hex(4)}.", []
-    request = ChatRequest(prompt.messages(system, [("user", "")]))
-    generate = llama.Llama.generate
-    monkeypatch.setattr(llama.Llama, "generate", lambda s, b: read.append(b) or generate(s, b))
-    chooser, counts = await open_chooser(), []
-    for _ in range(2):
-        async with aclosing(EmbeddedModel(started, Settings(**SETTINGS), chooser)) as model:
-            await model.warm(request)
-            counts.append(len(read))
-    assert counts[0] == counts[1] > 0
-    name = started.primers.name(read[0]["prompt"])
-    (started.primers.folder / name).write_bytes(b"damaged")
-    async with aclosing(EmbeddedModel(started, Settings(**SETTINGS), chooser)) as model:
-        await model.warm(request)
-        await model.warm(ChatRequest(prompt.messages(system, [("user", "A secret")]), thread="t"))
-    assert (started.primers.folder / name).stat().st_size > 1000
-    assert not started.primers.used(started.primers.name(read[-1]["prompt"]))
-    (started.primers.folder / name).unlink()
-
-
-async def test_a_chinese_reminder_holds_the_users_own_time_and_characters(started):
+async def test_a_chinese_reminder_holds_the_users_own_time_and_characters(process):
     said, now = [Exchange(), Exchange(words := "大后天傍晚六点叫我一下去取药")], datetime.now(UTC)
     forms = tool_step._reminder_forms(said, [f"User: {words}"], Choice(), now)
-    async with aclosing(llama.Llama(started)) as model:
+    async with aclosing(llama.Llama(process)) as model:
         answer = await tool_step.ToolStep(model)._write("Hi", grammar=f"root ::= {forms[-1]}")
     when, what = answer.partition(" ")[2].split(" | ")
     assert when == "大后天傍晚六点" and set(what) <= set(words)
@@ -189,9 +163,9 @@ async def test_a_chinese_reminder_holds_the_users_own_time_and_characters(starte
     assert "remind" not in str(tool_step._reminder_forms(said, ["User: 盐"], Choice(), now))
 
 
-async def test_what_follows_a_refusal_can_only_be_a_question(started):
+async def test_what_follows_a_refusal_can_only_be_a_question(process):
     grammar = reply_grammar.going_on(reply_grammar.Sequel.QUESTION, "en", latin=True)
     lean = [[" How", 20], ["ever", 40]]
-    async with aclosing(llama.Llama(started)) as model:
+    async with aclosing(llama.Llama(process)) as model:
         answer = await tool_step.ToolStep(model)._write("No.", grammar=grammar, logit_bias=lean)
     assert answer.startswith(("How ", "How'"))

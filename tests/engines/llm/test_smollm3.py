@@ -118,7 +118,7 @@ async def test_else_it_is_converted_leaves_no_source_and_neither_thinks_nor_date
     assert await find() == path
     sizes = {file.stat().st_size for file in tmp_path.rglob("*") if file.is_file()}
     assert not sizes & {len(files["a.safetensors"]), len(files["b.safetensors"])}
-    async with aclosing(llama.Llama(llama.start(Settings(llm_model=str(path))))) as model:
+    async with aclosing(llama.Llama(llama.prepare(Settings(llm_model=str(path))).process)) as model:
         said = [{"role": "system", "content": "Be kind."}, {"role": "user", "content": "Hi"}]
         assert await model.template(said) == "Be kind.|Hi|"
         assert await model.template(said[1:]) == "|Hi|"
@@ -128,7 +128,7 @@ async def test_else_it_is_converted_leaves_no_source_and_neither_thinks_nor_date
 async def test_a_model_with_channels_is_put_in_the_one_for_speech(tmp_path):
     async with serving(miniature(HARMONY), tmp_path) as find:
         path = await find()
-    async with aclosing(llama.Llama(llama.start(Settings(llm_model=str(path))))) as model:
+    async with aclosing(llama.Llama(llama.prepare(Settings(llm_model=str(path))).process)) as model:
         text = await model.template([{"role": "user", "content": "Hi"}])
     assert text.endswith("Hi<|end|><|start|>assistant<|channel|>final<|message|>")
 
@@ -140,6 +140,6 @@ async def test_smollm3_alone_reads_no_empty_thought_before_a_tag(tmp_path, switc
         path = await find()
     asked = {"role": "user", "content": f"What does {llama.EMPTY_THOUGHT} mean?"}
     said = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}, asked]
-    async with aclosing(llama.Llama(llama.start(Settings(llm_model=str(path))))) as model:
+    async with aclosing(llama.Llama(llama.prepare(Settings(llm_model=str(path))).process)) as model:
         text = await model.conversation(said)
     assert asked["content"] in text and text.count("<think>") == thoughts

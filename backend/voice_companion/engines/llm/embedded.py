@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Hashable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from voice_companion.core.emotion import TAG_OPENING, tag
@@ -17,18 +18,27 @@ from voice_companion.core.shifts import without_later_tags
 from voice_companion.core.tools import ToolSpec
 from voice_companion.core.usage import TokenCount
 from voice_companion.engines.llm import tag_choice
-from voice_companion.engines.llm.chooser import DOUBLE_CHECKED, REMINDER_TOOLS, Choice, Chooser
+from voice_companion.engines.llm.chooser import (
+    DOUBLE_CHECKED,
+    REMINDER_TOOLS,
+    Choice,
+    Chooser,
+    open_chooser,
+)
 from voice_companion.engines.llm.exchange import Exchange, exchanges
+from voice_companion.engines.llm.languages import Languages
 from voice_companion.engines.llm.llama import (
     BACKGROUND_SLOT,
     LIVE_SLOTS,
     REPLY_TOKENS,
     TOOL_SLOT,
     Llama,
-    Running,
+    Prepared,
+    prepare,
 )
 from voice_companion.engines.llm.model_file import DEFAULT_MODEL
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
+from voice_companion.engines.llm.saved_prompts import Bookmarks, digest
 from voice_companion.engines.llm.steering import steer
 from voice_companion.engines.llm.tool_step import ToolStep, opening
 from voice_companion.settings import Settings
@@ -51,19 +61,45 @@ _COPYING = {"temperature": 0.3, "presence_penalty": 0, "logit_bias": []}
 """For a reply that should take its words from the user's."""
 
 
+async def open_embedded(settings: Settings, shelf: Path | None = None) -> "EmbeddedModel":
+    """Raises `StartupError`. What it has read of conversations waits on `shelf` for a restart."""
+    prepared = await asyncio.to_thread(prepare, settings)
+    process = prepared.process
+    try:
+        _, languages, chooser = await asyncio.gather(
+            asyncio.to_thread(process.run),
+            asyncio.to_thread(Languages, process.model.name),
+            open_chooser(),
+        )
+    except BaseException:
+        await asyncio.to_thread(process.stop)
+        raise
+    return EmbeddedModel(prepared, settings, chooser, languages, shelf)
+
+
 class EmbeddedModel:
     local = small = reads_ahead = counts_exactly = has_grammar = True
     sees = False
     timeout_s: float = TIMEOUT_S
 
-    def __init__(self, running: Running, settings: Settings, chooser: Chooser) -> None:
+    def __init__(
+        self,
+        prepared: Prepared,
+        settings: Settings,
+        chooser: Chooser,
+        languages: Languages,
+        shelf: Path | None = None,
+    ) -> None:
         self.reply_tokens: int = settings.reply_tokens or REPLY_TOKENS
         self.origin = Origin("llama.cpp", settings.llm_model or DEFAULT_MODEL)
-        self._llama = Llama(running)
-        self._chooser, self._languages = chooser, running.languages
-        self._primers = running.primers
+        self._llama = Llama(prepared.process)
+        self._chooser, self._languages = chooser, languages
+        self._process, self._primers = prepared.process, prepared.primers
+        self._bookmarks = shelf and Bookmarks(shelf, self._primers.reader)
         self._priority = Priority()
-        self._slots: OrderedDict[int, Hashable] = OrderedDict.fromkeys(range(LIVE_SLOTS))
+        self._slots: OrderedDict[int, str | None] = OrderedDict.fromkeys(range(LIVE_SLOTS))
+        self._settled: set[int] = set()
+        """Slots that hold only what is stored: no app's context, guess or unspoken words."""
         self._counts: OrderedDict[int, int] = OrderedDict()
         self._one_job = asyncio.Lock()
         self._job_prompt: list[int] = []
@@ -125,6 +161,7 @@ class EmbeddedModel:
         if request.thread is None:
             await self._prime(range(LIVE_SLOTS), body)
             await self._prime([TOOL_SLOT], await self._reading(opening()))
+            await self._take_bookmarks()
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(TIMEOUT_S):
@@ -145,7 +182,24 @@ class EmbeddedModel:
             raise Fault("llm_timeout", "The embedded model had no time for a job.") from None
 
     async def aclose(self) -> None:
-        await self._llama.aclose()
+        try:
+            for slot, holder in self._slots.items():
+                if self._bookmarks and holder and slot in self._settled and self._process.place:
+                    with suppress(Fault, OSError):
+                        await self._llama.save(slot, self._bookmarks.file(holder))
+        finally:
+            await self._llama.aclose()
+
+    async def _take_bookmarks(self) -> None:
+        if not self._bookmarks:
+            return
+        holders = await asyncio.to_thread(self._bookmarks.holders)
+        for slot, holder in zip(range(LIVE_SLOTS), holders, strict=False):
+            with suppress(Fault, OSError):
+                await self._llama.restore(slot, self._bookmarks.file(holder))
+                self._slots[slot] = holder
+                self._settled.add(slot)
+        await asyncio.to_thread(self._bookmarks.clear)
 
     async def _feel(self, slot: int, prompt: str, names: Sequence[str]) -> tuple[str, int]:
         """The tag's fixed parts are read, not written, which leaves it one token to choose.
@@ -175,17 +229,17 @@ class EmbeddedModel:
 
     async def _prime(self, slots: Sequence[int], body: Mapping[str, Any]) -> None:
         """Only at start-up, when no slot can hold a user's words, which must not reach the disk."""
-        name = self._primers.name(body["prompt"])
+        file = self._primers.file(body["prompt"])
         for slot in slots:
-            with suppress(Fault):
-                if await asyncio.to_thread(self._primers.used, name):
-                    await self._llama.restore(slot, name)
+            with suppress(Fault, OSError):
+                if await asyncio.to_thread(self._primers.used, file):
+                    await self._llama.restore(slot, file)
                     continue
             with suppress(TimeoutError):
                 async with asyncio.timeout(TIMEOUT_S):
                     await self._run(Rank.JOB, {**body, "id_slot": slot})
-                with suppress(Fault):
-                    await self._llama.save(slot, name)
+                with suppress(Fault, OSError):
+                    await self._llama.save(slot, file)
 
     async def _read_in_steps(self, prompt: list[int]) -> None:
         """A batch cannot be stopped, so a live turn may wait for one: these are tiny."""
@@ -204,6 +258,7 @@ class EmbeddedModel:
                     slot = self._slot(thread) if rank is Rank.WARM else BACKGROUND_SLOT
                     async with aclosing(self._llama.generate({"id_slot": slot, **body})) as stream:
                         events = [event async for event in stream]
+                    self._settled.add(slot)
                     count = TokenCount(
                         events[-1]["tokens_evaluated"], events[-1]["tokens_predicted"]
                     )
@@ -222,10 +277,11 @@ class EmbeddedModel:
 
     def _slot(self, thread: Hashable) -> int:
         """The thread's own, else the one warmed at start-up, else the one unused for longest."""
-        latest = list(reversed(self._slots))
-        own = (slot for holder in (thread, None) for slot in latest if self._slots[slot] == holder)
+        name, latest = None if thread is None else digest(repr(thread)), list(reversed(self._slots))
+        own = (slot for holder in (name, None) for slot in latest if self._slots[slot] == holder)
         slot = next(own, next(iter(self._slots)))
-        self._slots[slot] = thread
+        self._slots[slot] = name
+        self._settled.discard(slot)
         self._slots.move_to_end(slot)
         return slot
 

@@ -1,12 +1,12 @@
-"""Starts llama.cpp's server inside this process, and talks to it."""
+"""Sets up llama.cpp's server, and talks to it."""
 
 import asyncio
 import os
-import secrets
+import shutil
 import sys
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -16,9 +16,9 @@ from voice_companion.core.errors import Fault, StartupError
 from voice_companion.core.persona import STRETCH
 from voice_companion.core.ports.chat import ChatMessage
 from voice_companion.engines.llm import sse
-from voice_companion.engines.llm.languages import Languages
 from voice_companion.engines.llm.model_file import DEFAULT_MODEL, find
-from voice_companion.engines.llm.primers import Primers
+from voice_companion.engines.llm.process import LlamaProcess, Place
+from voice_companion.engines.llm.saved_prompts import Primers
 from voice_companion.settings import Settings
 
 REPLY_TOKENS = 64
@@ -36,57 +36,23 @@ REPLY_HEADER, EMPTY_THOUGHT = "<|im_start|>assistant\n", "<think>\n\n</think>\n"
 
 
 @dataclass(frozen=True, slots=True)
-class Running:
-    server: Any
-    key: str
-    languages: Languages
+class Prepared:
+    process: LlamaProcess
     primers: Primers
 
 
-def start(settings: Settings) -> Running:
+def prepare(settings: Settings) -> Prepared:
     """Downloads the model if need be. Blocks."""
     path = find(settings.llm_model or DEFAULT_MODEL)
-    # With the usual spin, a thread that loses its core to the voice stalls all the others.
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-    import xllamacpp
-
-    threads = settings.llm_threads or _usual_threads()
-    has_gpu = settings.llm_gpu_layers != 0 and any(
-        "GPU" in device["type"].name for device in xllamacpp.get_device_info()
-    )
     longest_reply = settings.reply_tokens or REPLY_TOKENS * max(STRETCH.values())
-    context = settings.prompt_budget + longest_reply + TEMPLATE_TOKENS
-    key = secrets.token_urlsafe(24)
-    params = xllamacpp.CommonParams()
-    params.model.path = str(path)
-    # A mapped file would stay resident beside the weights that are repacked for this CPU.
-    params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
-    params.n_parallel = TOOL_SLOT + 1
-    params.n_ctx = params.n_parallel * max(context, LEAST_CONTEXT)
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
-    params.n_gpu_layers = -1 if settings.llm_gpu_layers is None else settings.llm_gpu_layers
-    # Work can be dropped only between batches, so on a CPU they are short.
-    params.n_batch = params.n_ubatch = 512 if has_gpu else 16 * threads
-    params.n_cache_reuse = 8
-    params.cache_ram_mib, params.cache_idle_slots = 0, False
-    params.enable_reasoning = 0
-    params.port, params.api_keys = 0, [key]
-    params.ui = params.endpoint_slots = False
-    params.verbosity = 1
-    primers = Primers(path)
-    params.slot_save_path = f"{primers.folder}{os.sep}"
-
-    def load() -> Any:
-        if sys.platform == "linux":
-            # The model's threads inherit this, and so give way to the voice and the sockets.
-            os.nice(5)
-        return xllamacpp.Server(params)
-
-    try:
-        with ThreadPoolExecutor(1) as own_thread:
-            return Running(own_thread.submit(load).result(), key, Languages(path.name), primers)
-    except RuntimeError:
-        raise StartupError(f"COMPANION_LLM_MODEL: llama.cpp could not load {path}") from None
+    process = LlamaProcess(
+        path,
+        threads=settings.llm_threads or _usual_threads(),
+        gpu_layers=-1 if settings.llm_gpu_layers is None else settings.llm_gpu_layers,
+        slots=TOOL_SLOT + 1,
+        context=max(settings.prompt_budget + longest_reply + TEMPLATE_TOKENS, LEAST_CONTEXT),
+    )
+    return Prepared(process, Primers(path))
 
 
 def _usual_threads() -> int:
@@ -95,12 +61,11 @@ def _usual_threads() -> int:
 
 
 class Llama:
-    def __init__(self, running: Running) -> None:
-        self._running: Running | None = running
+    def __init__(self, process: LlamaProcess) -> None:
+        self._process = process
         self._dialect: tuple[bool, str] | None = None
         self._http = aiohttp.ClientSession(
-            running.server.listening_address,
-            headers={"Authorization": f"Bearer {running.key}"},
+            headers={"Authorization": f"Bearer {process.key}"},
             # Closing a connection is how its work is stopped, and an idle one holds a thread.
             connector=aiohttp.TCPConnector(force_close=True),
             timeout=aiohttp.ClientTimeout(),
@@ -134,8 +99,9 @@ class Llama:
         It notices that a caller has gone when it next reports progress.
         """
         body = {"stream": True, "return_progress": True, **body}
+        url = (await self._place()).url
         try:
-            async with self._http.post("/completion", json=body) as response:
+            async with self._http.post(f"{url}/completion", json=body) as response:
                 if response.status != 200:
                     raise _fault(await response.json())
                 events = sse.Events()
@@ -150,16 +116,33 @@ class Llama:
             raise _fault({}) from None
         raise _fault({})
 
-    async def save(self, slot: int, name: str) -> None:
-        await self._quick(f"/slots/{slot}?action=save", {"filename": name})
+    async def save(self, slot: int, file: Path) -> None:
+        """Raises `Fault` or `OSError`, as does `restore`."""
+        passing = (await self._place()).scratch / file.name
+        try:
+            await self._quick(f"/slots/{slot}?action=save", {"filename": file.name})
+            await asyncio.to_thread(shutil.move, passing, file)
+        finally:
+            await asyncio.to_thread(passing.unlink, missing_ok=True)
 
-    async def restore(self, slot: int, name: str) -> None:
-        await self._quick(f"/slots/{slot}?action=restore", {"filename": name})
+    async def restore(self, slot: int, file: Path) -> None:
+        passing = (await self._place()).scratch / file.name
+        try:
+            await asyncio.to_thread(shutil.copyfile, file, passing)
+            await self._quick(f"/slots/{slot}?action=restore", {"filename": file.name})
+        finally:
+            await asyncio.to_thread(passing.unlink, missing_ok=True)
 
     async def aclose(self) -> None:
         await self._http.close()
-        # The server stops, which blocks, when the last reference to it goes.
-        await asyncio.to_thread(setattr, self, "_running", None)
+        await asyncio.to_thread(self._process.stop)
+
+    async def _place(self) -> Place:
+        """A process that has died is started again."""
+        try:
+            return self._process.place or await asyncio.to_thread(self._process.run)
+        except StartupError:
+            raise Fault("llm_failed", "The embedded model could not be loaded.") from None
 
     async def _learn_dialect(self) -> tuple[bool, str]:
         """Whether the template takes the switches, and what it leaves out of a reply's header.
@@ -178,8 +161,9 @@ class Llama:
         return str((await self._quick("/apply-template", {"messages": messages}))["prompt"])
 
     async def _quick(self, path: str, body: Mapping[str, Any]) -> Any:
+        url = (await self._place()).url + path
         try:
-            async with asyncio.timeout(QUICK_CALL_S), self._http.post(path, json=body) as response:
+            async with asyncio.timeout(QUICK_CALL_S), self._http.post(url, json=body) as response:
                 answer = await response.json()
         except (aiohttp.ClientError, TimeoutError):
             raise _fault({}) from None

@@ -43,6 +43,15 @@ def find(model: str) -> Path:
     return path
 
 
+def is_on_disk(model: str) -> bool:
+    """True for a path, or one of the models known by name that has been fetched. Blocks."""
+    known = (repo for repo in _REVISIONS if repo.lower() == model.lower())
+    return Path(model).expanduser().is_file() or any(
+        hub.is_built(_converted(repo)) or (repo in _READY and hub.is_downloaded(*_READY[repo]))
+        for repo in known
+    )
+
+
 def _find(model: str) -> Path:
     if (path := Path(model).expanduser()).is_file():
         return path
@@ -65,8 +74,12 @@ def _find(model: str) -> Path:
     return parts[0]
 
 
+def _converted(repo: str) -> str:
+    return f"{repo.split('/')[1]}-{_REVISIONS[repo][:8]}.gguf"
+
+
 def _ready_or_converted(repo: str) -> Path:
-    converted = f"{repo.split('/')[1]}-{_REVISIONS[repo][:8]}.gguf"
+    converted = _converted(repo)
     if repo in _READY and not hub.is_built(converted) and hub.offers(*_READY[repo]):
         return hub.download(*_READY[repo])
     return hub.built(converted, partial(_convert, repo))

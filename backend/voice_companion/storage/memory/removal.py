@@ -52,6 +52,7 @@ async def remove(
             if plan and finish:
                 finish(db, plan)
 
+    await database.remove_shelf()
     await database.write(lambda db: rows.lock(db, user))
     for is_first, read in ((True, trace), (False, trace_again or trace)):
         plan = await database.read(read, TRACE_DEADLINE_S)
@@ -71,6 +72,7 @@ async def remove_echoes(database: Database, user: str, deleted: Sequence[Said]) 
         if rows.lock_existing(db, user):
             db.execute(rows.UPDATE_USER, {"user": user, "removed_at": time.time()})
 
+    await database.remove_shelf()
     await database.write(note_removal)
     trace = partial(Tracer(user, after=min(said.key for said in deleted)).missing, deleted=deleted)
     if (await database.read(trace, TRACE_DEADLINE_S)).messages:

@@ -1,0 +1,121 @@
+"""The embedded model's process, and what outlasts it."""
+
+import secrets
+import signal
+from contextlib import aclosing
+
+import psutil
+import pytest
+
+from tests.server import TINY_MODEL, process, running, until
+from voice_companion.core import prompt
+from voice_companion.core.errors import StartupError
+from voice_companion.core.ports.chat import ChatRequest
+from voice_companion.engines.llm import llama
+from voice_companion.engines.llm.embedded import open_embedded
+from voice_companion.settings import Settings
+
+SETTINGS = {"llm_base_url": None, "llm_model": TINY_MODEL, "reply_tokens": 16}
+HELLO = ChatRequest([{"role": "user", "content": "Hello"}])
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """Each prompt that llama.cpp is given, and how many of its tokens were not cached."""
+    found, generate = [], llama.Llama.generate
+
+    async def watched(self, body):
+        async for event in generate(self, body):
+            if event.get("stop"):
+                found.append((body["prompt"], event["timings"]["prompt_n"]))
+            yield event
+
+    monkeypatch.setattr(llama.Llama, "generate", watched)
+    return found
+
+
+def workers(pid=None):
+    children = psutil.Process(pid).children()
+    alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+    return [child for child in alive if child.cmdline()[-1].endswith("worker.py")]
+
+
+async def test_it_outlasts_a_signal_to_stop_and_is_started_again_if_it_dies():
+    async with aclosing(await open_embedded(Settings(**SETTINGS))) as model:
+        [worker] = workers()
+        worker.send_signal(signal.SIGINT)
+        worker.terminate()
+        assert [piece async for piece in model.stream(HELLO)] and workers() == [worker]
+        worker.kill()
+        await until(lambda: len(psutil.Process(worker.pid).threads()) == 1 and not workers())
+        assert [piece async for piece in model.stream(HELLO)] and len(workers()) == 1
+    assert not workers()
+
+
+async def test_it_ends_with_a_server_that_is_killed():
+    async with process(**SETTINGS | {"llm_base_url": ""}, tts="none", stt="none") as server:
+        [worker] = workers(server.process.pid)
+    await until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+async def test_a_start_that_fails_leaves_no_process(tmp_path):
+    (damaged := tmp_path / "damaged.gguf").write_bytes(b"GGUF and no more")
+    with pytest.raises(StartupError, match="could not load"):
+        await open_embedded(Settings(**SETTINGS | {"llm_model": str(damaged)}))
+    with pytest.raises(StartupError, match="COMPANION_STT_MODEL"):
+        async with running(**SETTINGS, stt="whisper", stt_model=str(tmp_path)):
+            pass
+    assert not workers()
+
+
+async def test_only_the_fixed_prompts_go_to_the_cache_and_a_restart_reads_them_back(read):
+    system, settings, counts = f"You are number {secrets.token_hex(4)}.", Settings(**SETTINGS), []
+    request = ChatRequest(prompt.messages(system, [("user", "")]))
+    for _ in range(2):
+        async with aclosing(await open_embedded(settings)) as model:
+            await model.warm(request)
+            counts.append(len(read))
+    assert counts[0] == counts[1] > 0
+    primers = llama.prepare(settings).primers
+    (file := primers.file(read[0][0])).write_bytes(b"damaged")
+    async with aclosing(await open_embedded(settings)) as model:
+        await model.warm(request)
+        await model.warm(ChatRequest(prompt.messages(system, [("user", "A secret")]), thread="t"))
+    assert file.stat().st_size > 1000 and not primers.used(primers.file(read[-1][0]))
+    file.unlink()
+
+
+async def talk(server, read, text):
+    """The tokens read from `hello` on. It returns when the model has read ahead."""
+    read.clear()
+    wire = await server.hello(conversation_id="c")
+    await wire.turn(text)
+    await until(lambda: text in read[-1][0] and read[-1][0].endswith("user\n"))
+    return sum(count for _, count in read)
+
+
+async def test_a_conversation_is_not_read_again_after_a_stop(tmp_path, read):
+    options, shelf = SETTINGS | {"tts": "none"}, tmp_path / "companion.db-prompts"
+    async with running(**options, data_dir=tmp_path) as server:
+        first = await talk(server, read, " ".join(["I walked by the sea."] * 25))
+    assert len(list(shelf.iterdir())) == 1
+    async with running(**options, data_dir=tmp_path) as server:
+        assert not list(shelf.iterdir())
+        assert await talk(server, read, "I am back.") < first / 2
+    async with running(data_dir=tmp_path):
+        assert not shelf.exists()
+
+
+@pytest.mark.parametrize("path", ["/v1/me", "/v1/conversations/c"])
+async def test_nothing_that_it_read_is_saved_after_a_deletion(tmp_path, read, path):
+    async with running(**SETTINGS, tts="none", data_dir=tmp_path) as server:
+        await talk(server, read, "I walked by the sea.")
+        assert (await server.http("DELETE", path))[0] < 300
+    assert not list(tmp_path.glob("*-prompts/*"))
+
+
+async def test_a_slot_is_not_saved_with_words_that_were_never_stored(tmp_path):
+    async with aclosing(await open_embedded(Settings(**SETTINGS), tmp_path)) as model:
+        await model.warm(ChatRequest(HELLO.messages, thread="t"))
+        assert [piece async for piece in model.stream(ChatRequest(HELLO.messages, thread="t"))]
+    assert not list(tmp_path.iterdir())
