@@ -93,7 +93,7 @@ def test_a_strained_node_turns_away_noise_before_talk_and_takes_it_back(clock):
 
     assert all(len(tick(0.0005)) == 200 for _ in range(20))
     *_, heard = [tick(0.0025) for _ in range(12)]
-    assert talker in heard and quiet in heard and 20 < len(heard) <= 55
+    assert talker in heard and quiet in heard and 20 < len(heard) <= 80
     assert told == {("overloaded", True): microphones.MAX_IGNORED}
     assert len(dismissed) == 200 - len(heard) - microphones.MAX_IGNORED
     clock.now += 15
@@ -117,7 +117,7 @@ def test_one_users_many_microphones_are_not_among_those_always_heard(clock):
             one.admits_frame()
             one.spent_s = 0.015
         node.review(0.25, 1, 0)
-    assert bob.admits_frame() and sum(one.away_until > clock.now for one in anns) == 10
+    assert bob.admits_frame() and sum(one.away_until > clock.now for one in anns) == 7
 
 
 def test_a_node_that_is_busy_with_other_work_keeps_its_microphones(clock):
@@ -136,6 +136,25 @@ def test_a_busy_node_keeps_hearing_quiet_rooms(clock):
             one.is_hushed = True
             assert all(one.admits_frame() for _ in range(6))
         node.review(0.25, 0.9, 0.1)
+
+
+def test_noisy_rooms_are_turned_away_and_the_quiet_ones_beside_them_are_not(clock):
+    node = microphones.Microphones()
+    noisy = [node.open(f"noisy{number}", lambda _: None) for number in range(20)]
+    quiet = [node.open(f"quiet{number}", pytest.fail) for number in range(100)]
+    for _ in range(microphones.STRAINED_TICKS):
+        for one in (*noisy, *quiet):
+            one.admits_frame()
+            one.is_hushed = one in quiet
+            one.spent_s = 0.0002 if one.is_hushed else 0.005
+        node.review(0.25, 1, 0)
+    assert any(one.away_until > clock.now for one in noisy)
+    assert all(one.admits_frame() for one in quiet)
+
+
+def test_a_steady_room_soon_stops_reaching_the_model():
+    frames = sounds.room(2)[: 60 * FRAME].reshape(-1, FRAME)
+    assert not any(Silero().detector().chances(frames)[20:])
 
 
 async def test_clients_are_told_of_overload_and_can_still_type(monkeypatch):

@@ -12,7 +12,7 @@ MODEL = Path(__file__).with_name("assets") / "silero_vad_v6.onnx"
 CONTEXT = 64
 QUIETEST = 1e-9
 RISE_OVER_FLOOR = 2.0
-FLOOR_FRAMES = 48
+FLOOR_FRAMES, FIRST_FRAMES = 48, 4
 OPEN_FRAMES = 10
 LEAD_IN_FRAMES = 4
 MAYBE_SPEECH = 0.2
@@ -36,7 +36,8 @@ class GatedDetector:
 
     def __init__(self, session: onnxruntime.InferenceSession) -> None:
         self._session = session
-        self._powers = deque([0.0], maxlen=FLOOR_FRAMES)
+        # Until the room is known, any sound is a rise.
+        self._powers = deque([0.0, *[np.inf] * (FLOOR_FRAMES - FIRST_FRAMES - 1)], FLOOR_FRAMES)
         self._skipped: deque[Samples] = deque(maxlen=LEAD_IN_FRAMES)
         self._open_for = 0
         self._h = self._c = _NO_STATE

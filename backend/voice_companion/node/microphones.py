@@ -12,10 +12,10 @@ from voice_companion.core.allowances import Allowances, Rate
 from voice_companion.core.errors import Fault
 
 # Shares of the event loop's time.
-TOO_BUSY, BUSY_ENOUGH, WORTH_SAVING = 0.6, 0.4, 0.1
+TOO_BUSY, BUSY_ENOUGH, WORTH_SAVING = 0.85, 0.6, 0.1
 TOO_LATE_S, FAR_TOO_LATE_S = 0.05, 0.25
 STRAINED_TICKS = 3
-LEAST_EXCESS = 0.25
+LEAST_EXCESS, STARVED_EXCESS = 0.25, 0.6
 """The share of microphones that is turned away at one time."""
 ALWAYS_HEARD = 16
 FRAME_COST_S = 40e-6
@@ -127,10 +127,12 @@ class Microphones:
         if self._strained < STRAINED_TICKS:
             return
         self._strained = 0
-        excess = max(LEAST_EXCESS, 1 - BUSY_ENOUGH / (1 if is_starved else max(busy, BUSY_ENOUGH)))
-        count = min(math.ceil(len(heard) * excess), len(heard) - _always_heard(heard))
+        least = STARVED_EXCESS if is_starved else LEAST_EXCESS
+        excess = max(least, 1 - BUSY_ENOUGH / max(busy, BUSY_ENOUGH))
+        may_go = heard if is_starved else [one for one in heard if not one.is_hushed]
+        count = min(math.ceil(len(may_go) * excess), len(heard) - _always_heard(heard))
         room = 0 if is_starved else MAX_IGNORED - (len(in_use) - len(heard))
-        for at, one in enumerate(_least_missed(heard, now)[: max(0, count)]):
+        for at, one in enumerate(_least_missed(may_go, now)[: max(0, count)]):
             # Spread out, so that they don't all come back at once.
             away_s = random.uniform(*AWAY_S)
             one.away_until, one.is_told = now + away_s, at >= room
