@@ -20,6 +20,13 @@ from voice_companion.transports.frames import MAX_FRAME_BYTES
 
 UNSENT_BYTES = 64 * 1024
 UNANSWERED_MS = 60_000
+YOUNG_OBJECTS = 10_000
+"""Between collections. Most of a turn's objects are freed before that many gather."""
+SWITCH_S = 0.0005
+"""A thread that ranks or queries asks for Python's lock dozens of times in a turn.
+
+With the usual 5 ms for each, recall falls behind on a busy loop.
+"""
 
 
 class _Server(uvicorn.Server):
@@ -84,12 +91,14 @@ async def serve(settings: Settings, host: str, port: int) -> None:
         loop.call_soon_threadsafe(stop.set)
 
     _allow_more_files()
+    sys.setswitchinterval(SWITCH_S)
     async with serving(settings, host, port) as url:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, on_signal)
         # What start-up made lives for good; walking it again would stall every conversation.
         gc.collect()
         gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         logger.info("Ready at {}", url)
         await stop.wait()
         logger.info("Stopping once the running turns have finished")

@@ -19,14 +19,13 @@ MAX_SPEED = 10
 MAX_ENDS = 16
 COMPLAIN_EVERY_S = 1
 PIECE_S = 0.256
-LULL_S = 0.16
 STALL_S = 0.8
 """A client that sends nothing for longer is taken to be silent."""
 STIR = 1.5
 """A peak this far above those of a hushed room may be a voice."""
 
 Pace = Literal["at once", "lazy", "hushed"]
-"""Waking the reader costs CPU. `lazy` gathers `LULL_S`; `hushed` a piece, or until a stir."""
+"""Waking the reader costs CPU. `lazy` gathers a piece; so does `hushed`, unless there is a stir."""
 
 
 def check_rate(rate: int) -> None:
@@ -72,7 +71,7 @@ class Microphone:
         self._queued_bytes = self._queued_ends = 0
         self._allowance_s: float = BURST_S
         self._complained = -np.inf
-        self._peak = 0
+        self._peak = self._new_peak = 0
         self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1, quality="LQ")
         self._spare: Samples = np.zeros(0, np.float32)
 
@@ -126,14 +125,15 @@ class Microphone:
         if not first.pcm:
             self._queue.popleft()
         gap_s, first.gap_s = first.gap_s, 0
-        self._peak = _peak(pcm)
+        self._peak, self._new_peak = self._new_peak or _peak(pcm), 0
         return Sound(self._cut(pcm, last=False), first.arrived, gap_s), None
 
     def _is_due(self, pcm: bytes) -> bool:
+        if self.pace == "at once" or self._queued_bytes + len(pcm) > self._piece_bytes:
+            return True
         if self.pace == "hushed":
-            is_full = self._queued_bytes + len(pcm) > self._piece_bytes
-            return is_full or _peak(pcm) > STIR * self._peak
-        return self.pace == "at once" or self.waiting_s >= LULL_S
+            self._new_peak = max(self._new_peak, _peak(pcm))
+        return self._new_peak > STIR * self._peak
 
     def _seconds_of(self, frame: bytes) -> float:
         if self._decoder:
@@ -174,4 +174,4 @@ class Microphone:
 
 def _peak(pcm: bytes | bytearray) -> int:
     """Not with numpy, which would hand the interpreter to another thread for each frame."""
-    return max(memoryview(pcm).cast("h")[::4], default=0)
+    return max(memoryview(pcm).cast("h")[::7], default=0)

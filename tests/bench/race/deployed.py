@@ -81,9 +81,10 @@ async def _stream(clients, seconds, opening=False, frames=QUIET):
             return
         await asyncio.sleep(began + at_s - time.monotonic())
         begun = round(len(clients) * at_s / seconds) + 1 if opening else None
-        for client in clients[tick % PHASES : begun : PHASES]:
+        for place, client in enumerate(clients[tick % PHASES : begun : PHASES]):
             if not client.ws.transport.is_closing():
-                client.ws.transport.write(frames[tick // PHASES % len(frames)])
+                # Rooms do not swell together.
+                client.ws.transport.write(frames[(tick // PHASES + place) % len(frames)])
 
 
 async def talking(sessions, turns):
