@@ -14,6 +14,7 @@ Status = Literal["completed", "interrupted", "failed"]
 NoticeKind = Literal["ai_disclosure", "break", "crisis", "reminder", "language"]
 Strategy = Literal["last", "first"]
 
+MAX_ID_CHARS = 128
 TITLE_CHARS = 60
 KEEP_SHARE = 0.6
 """What is left of the room after a trim. The rest lets several turns share one prompt prefix."""

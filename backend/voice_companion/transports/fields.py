@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
 from voice_companion.core import tools
+from voice_companion.core.history import MAX_ID_CHARS
 
-MAX_ID_CHARS = 128
 MAX_TEXT_CHARS = 4000
 MAX_CONTEXT_CHARS = 2000
 MAX_TOOLS = 32

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from voice_companion.core.errors import Code, Fault
-from voice_companion.transports.fields import MAX_ID_CHARS, MAX_TEXT_CHARS
+from voice_companion.core.history import MAX_ID_CHARS
+from voice_companion.transports.fields import MAX_TEXT_CHARS
 
 MAX_FRAME_BYTES = 4 * 1024 * 1024
 """Past this the connection is closed with code 1009."""

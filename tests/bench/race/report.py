@@ -1,5 +1,7 @@
 """The results as Markdown tables and an SVG chart."""
 
+import math
+
 NAMES = {
     "product": "voice-companion",
     "floor": "floor",
@@ -47,14 +49,20 @@ def tables(results):
             value = figure(results)
         except KeyError:
             continue
-        targets.append([label, f"{value:.3g}", most, "yes" if value <= most else "**no**"])
-    return "\n\n".join(
-        [
-            _table(["", *(NAMES[name] for name in names)], rows),
-            _table(["", *(name for name, _ in sides)], deployed),
-            _table(["target", "measured", "at most", "met"], targets),
-        ]
-    )
+        targets.append(
+            [
+                label,
+                f"{value:.{4 if value >= 999 else 3}g}",
+                most,
+                "yes" if value <= most else "**no**",
+            ]
+        )
+    parts = [
+        (["", *(NAMES[name] for name in names)], rows),
+        (["", *(name for name, _ in sides)], deployed),
+        (["target", "measured", "at most", "met"], targets),
+    ]
+    return "\n\n".join(_table(head, body) for head, body in parts if head[1:])
 
 
 def _targets():
@@ -69,6 +77,11 @@ def _targets():
 
     def crowd(key):
         return lambda r: r["crowd"]["deployed"][key]
+
+    def crowd_p95(r):
+        """A turn that failed never came."""
+        failed = crowd("failed_turns")(r) > 0.05 * crowd("turns")(r)
+        return math.inf if failed else to_bare("crowd", "first_audio_ms_p95")(r)
 
     def cpu_to_pipecat(r):
         deployed, tuned = r["deployed"]["deployed"], r["many"]["pipecat-tuned"]
@@ -90,7 +103,7 @@ def _targets():
         ("deployed CPU, share of bare", to_bare("deployed", "cpu_ms_per_turn"), 2),
         ("deployed CPU, share of tuned Pipecat's", cpu_to_pipecat, 1),
         ("300 deployed, failed or refused turns", crowd("failed_turns"), 0),
-        ("300 deployed, p95 as a share of bare", to_bare("crowd", "first_audio_ms_p95"), 1.15),
+        ("300 deployed, p95 as a share of bare", crowd_p95, 1.15),
         ("300 deployed, KB for each session", crowd("rss_kb_per_active_session"), 200),
         ("250 noisy microphones, cores", lambda r: r["microphones"]["core_share"], 1),
         ("250 noisy microphones, turned away", lambda r: r["microphones"]["turned_away"], 0),

@@ -23,7 +23,7 @@ from pydantic import (
 from voice_companion.core import pictures
 from voice_companion.core.emotion import USUAL_INTENSITY, Emotion, Source
 from voice_companion.core.errors import Fault
-from voice_companion.core.history import NoticeKind, Status
+from voice_companion.core.history import MAX_ID_CHARS, NoticeKind, Status
 from voice_companion.core.memory import dates
 from voice_companion.core.memory.excision import without_sentences
 from voice_companion.core.memory.memories import NOTE_ID
@@ -31,7 +31,6 @@ from voice_companion.core.persona import USER_PERSONA_ID, EmotionName, UserPerso
 from voice_companion.core.reminders.reminder import MAX_REMINDER_CHARS
 from voice_companion.core.tools import Outcome
 
-MAX_ID_CHARS = 128
 MAX_TEXT_CHARS = 100_000
 MAX_FACT_CHARS = 1000
 MAX_PARTS = 400_000
