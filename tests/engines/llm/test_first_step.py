@@ -44,6 +44,8 @@ async def test_tools_are_chosen_from_their_descriptions_in_either_language_and_f
         (["下午三点叫我去接孩子"], reminders),
         (["I had soup for lunch."], []),
         (["This song reminds me of Spain."], []),
+        (["The museum opens at ten."], []),
+        (["The bread comes out in ten minutes."], []),
         ([prompt.app_context("Remind me at six to roll dice."), "I had soup for lunch."], []),
         (["Ten would be better"], []),
         (["x", step("set_reminder"), ("assistant", "Set."), "Ten would be better"], reminders),

@@ -13,9 +13,14 @@ from aiohttp import web
 from safetensors.numpy import save
 
 from tests.server import TINY_MODEL
+from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.engines import hub
+from voice_companion.engines.classifiers.needs import Need
 from voice_companion.engines.llm import llama
+from voice_companion.engines.llm.embedded import open_embedded
+from voice_companion.engines.llm.exchange import Exchange
 from voice_companion.engines.llm.model_file import SMOLLM3
+from voice_companion.engines.llm.tool_step import ToolStep
 from voice_companion.settings import Settings
 
 FIND = f"from voice_companion.engines.llm.model_file import find; print(find({SMOLLM3!r}))"
@@ -143,3 +148,17 @@ async def test_smollm3_alone_reads_no_empty_thought_before_a_tag(tmp_path, switc
     async with aclosing(llama.Llama(llama.prepare(Settings(llm_model=str(path))).process)) as model:
         text = await model.conversation(said)
     assert asked["content"] in text and text.count("<think>") == thoughts
+
+
+async def test_a_question_about_tools_begins_with_what_was_read_at_start_up(tmp_path, monkeypatch):
+    async def generate(_, body):
+        prompts.append(body["prompt"])
+        yield {"content": "none", "tokens_evaluated": 1, "tokens_predicted": 1}
+
+    async with serving(miniature(THOUGHTFUL), tmp_path) as find:
+        prompts, path = [], await find()
+    monkeypatch.setattr(llama.Llama, "generate", generate)
+    async with aclosing(await open_embedded(Settings(llm_model=str(path)))) as model:
+        await model.warm(ChatRequest([{"role": "user", "content": ""}]))
+        await ToolStep(model._llama).confirms([Exchange(), Exchange("Call Jo")], Need.DEED)
+    assert "stamps" in prompts[-2] and prompts[-1].startswith(prompts[-2])

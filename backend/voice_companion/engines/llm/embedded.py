@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Hashable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -157,10 +157,10 @@ class EmbeddedModel:
 
     async def warm(self, request: ChatRequest) -> None:
         await self._chooser.prepare(request.tools)
-        body = await self._reading(without_tools(without_notices(request.messages)))
+        body = await _reading(self._template, without_tools(without_notices(request.messages)))
         if request.thread is None:
             await self._prime(range(LIVE_SLOTS), body)
-            await self._prime([TOOL_SLOT], await self._reading(opening()))
+            await self._prime([TOOL_SLOT], await _reading(self._llama.template, opening()))
             await self._take_bookmarks()
             return
         with suppress(TimeoutError):
@@ -220,13 +220,6 @@ class EmbeddedModel:
         wanted = own if request.language == "auto" else request.language
         return None if {wanted, own, before} <= {"en", None} else wanted
 
-    async def _reading(self, messages: Sequence[ChatMessage]) -> dict[str, Any]:
-        """A request that only reads a prompt, whose last message is unfinished."""
-        *earlier, last = messages
-        unfinished = ChatMessage(role="user", content=last["content"] + _UNFINISHED)
-        prompt = (await self._template([*earlier, unfinished])).rpartition(_UNFINISHED)[0]
-        return {"prompt": prompt, "n_predict": 0}
-
     async def _prime(self, slots: Sequence[int], body: Mapping[str, Any]) -> None:
         """Only at start-up, when no slot can hold a user's words, which must not reach the disk."""
         file = self._primers.file(body["prompt"])
@@ -284,6 +277,16 @@ class EmbeddedModel:
         self._settled.discard(slot)
         self._slots.move_to_end(slot)
         return slot
+
+
+async def _reading(
+    template: Callable[[Sequence[ChatMessage]], Awaitable[str]], messages: Sequence[ChatMessage]
+) -> dict[str, Any]:
+    """A request that only reads a prompt, whose last message is unfinished."""
+    *earlier, last = messages
+    unfinished = ChatMessage(role="user", content=last["content"] + _UNFINISHED)
+    prompt = (await template([*earlier, unfinished])).rpartition(_UNFINISHED)[0]
+    return {"prompt": prompt, "n_predict": 0}
 
 
 def _still_open(tools: Sequence[ToolSpec], turn: Exchange) -> list[ToolSpec]:
