@@ -103,10 +103,17 @@ def test_a_strained_node_turns_away_noise_before_talk_and_takes_it_back(clock):
 def test_a_node_that_gets_little_of_its_core_turns_microphones_away_too(clock):
     node, dismissed = microphones.Microphones(), []
     listeners = [node.open(f"user{number}", dismissed.append) for number in range(100)]
-    for _ in range(2):
-        assert all(one.admits_frame() for one in listeners for _ in range(10))
-        node.review(1, 0.1, 0.75)
-    assert len(dismissed) == 60
+
+    def starve():
+        for _ in range(2):
+            clock.now += 1
+            kept = [one for one in listeners if one.away_until <= clock.now]
+            assert all(one.admits_frame() for one in kept for _ in range(10))
+            node.review(1, 0.1, 0.75)
+        return len(dismissed)
+
+    # It waits to see whether that was enough.
+    assert [starve() for _ in range(3)] == [60, 60, 84]
 
 
 def test_one_users_many_microphones_are_not_among_those_always_heard(clock):

@@ -17,6 +17,8 @@ TOO_LATE_S, FAR_TOO_LATE_S = 0.05, 0.25
 STRAINED_TICKS = 3
 LEAST_EXCESS, STARVED_EXCESS = 0.25, 0.6
 """The share of microphones that is turned away at one time."""
+SETTLE_S = 3
+"""A starved loop stays late while it closes sockets and reads what had piled up."""
 ALWAYS_HEARD = 16
 FRAME_COST_S = 40e-6
 """About what it takes to receive a frame, which happens where it cannot be timed."""
@@ -96,6 +98,7 @@ class Microphones:
         self._by_user: dict[str, set[Listener]] = {}
         self._catching_up = Allowances()
         self._strained = 0
+        self._settles_at = -math.inf
 
     def open(self, user: str, dismiss: Callable[[Fault], None]) -> Listener:
         """`dismiss` must end the session."""
@@ -122,11 +125,11 @@ class Microphones:
         is_starved = lag_s > FAR_TOO_LATE_S and hearing > WORTH_SAVING * busy
         # Quiet rooms are what the node is there for, so they go only if it is starved.
         is_crowded = judging > WORTH_SAVING and (busy > TOO_BUSY or lag_s > TOO_LATE_S)
-        is_strained = is_starved or is_crowded
+        is_strained = (is_starved or is_crowded) and now >= self._settles_at
         self._strained = self._strained + 1 + is_starved if is_strained else 0
         if self._strained < STRAINED_TICKS:
             return
-        self._strained = 0
+        self._strained, self._settles_at = 0, now + SETTLE_S * is_starved
         least = STARVED_EXCESS if is_starved else LEAST_EXCESS
         excess = max(least, 1 - BUSY_ENOUGH / max(busy, BUSY_ENOUGH))
         may_go = heard if is_starved else [one for one in heard if not one.is_hushed]
