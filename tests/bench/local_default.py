@@ -181,6 +181,7 @@ async def measure(**server_options):
         "the slowest of those turns (s)": max(times),
         "from the end of speech, median (s)": median(spoken),
         "the first turn after a restart (s)": restarted_s,
+        "the same, as a multiple of the median": restarted_s / median(times),
         "start-up with the models on disk (s)": start_s,
         "memory (GB)": peak / 1e9,
     }

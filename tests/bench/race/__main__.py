@@ -27,7 +27,7 @@ async def main(args):
         "memory": rows.with_memory,
         "piper": lambda: rows.with_piper(args.turns),
         "deployed": lambda: deployed.against_bare(100, 4),
-        "crowd": lambda: deployed.against_bare(300, 4),
+        "crowd": lambda: deployed.against_bare(args.crowd, 4),
         "microphones": deployed.microphones,
     }
     results = {}
@@ -43,5 +43,6 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
 parser.add_argument("--servers", nargs="+", choices=report.NAMES, default=list(report.NAMES))
 parser.add_argument("--turns", type=int, default=8, help="for one session; 8 cover every shape")
+parser.add_argument("--crowd", type=int, default=300, help="sessions in the part crowd")
 parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="needs the parts one and many")
 asyncio.run(main(parser.parse_args()))

@@ -102,9 +102,9 @@ def _targets():
         ("first audio with real Piper, share of the floor's", share("piper", audio), 0.85),
         ("deployed CPU, share of bare", to_bare("deployed", "cpu_ms_per_turn"), 2),
         ("deployed CPU, share of tuned Pipecat's", cpu_to_pipecat, 1),
-        ("300 deployed, failed or refused turns", crowd("failed_turns"), 0),
-        ("300 deployed, p95 as a share of bare", crowd_p95, 1.15),
-        ("300 deployed, KB for each session", crowd("rss_kb_per_active_session"), 200),
+        ("deployed crowd, failed or refused turns", crowd("failed_turns"), 0),
+        ("deployed crowd, p95 as a share of bare", crowd_p95, 1.15),
+        ("deployed crowd, KB for each session", crowd("rss_kb_per_active_session"), 200),
         ("250 noisy microphones, cores", lambda r: r["microphones"]["core_share"], 1),
         ("250 noisy microphones, turned away", lambda r: r["microphones"]["turned_away"], 0),
     ]

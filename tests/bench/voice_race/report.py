@@ -22,6 +22,9 @@ def tables(results):
     count = len(next(iter(waits.values())))
     rows = {
         "end of speech to first audio, p50 (ms)": lambda n: f"{p50[n]:.0f}",
+        "the same, of those that were answered": lambda n: (
+            f"{median([w for w in waits[n] if w < math.inf] or [math.inf]):.0f}"
+        ),
         "the same, p25": lambda n: f"{waits[n][math.ceil(0.25 * count) - 1]:.0f}",
         "the same, p90": lambda n: f"{waits[n][math.ceil(0.9 * count) - 1]:.0f}",
         f"cut off, of {count}": cut.get,
