@@ -99,7 +99,10 @@ class Firefox:
             await self._ask("browser.removeUserContext", **container)
 
     async def reload(self):
+        before = len(self.problems)
         await self._ask("browsingContext.reload", context=self._tab, wait="complete")
+        # The page that is left has what it was loading aborted, such as its player.
+        self.problems[before:] = [p for p in self.problems[before:] if "AbortError" not in p]
 
     async def evaluate(self, expression):
         wrapped = f"(async ($) => JSON.stringify(await ({expression}) ?? null))"
