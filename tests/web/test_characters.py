@@ -43,3 +43,17 @@ async def test_a_character_is_imported_edited_made_and_deleted(visit, server):
     await user.dialog.get_by_role("button", name="Open: Hello.").click()
     await expect(user.said).to_have_text(["Hello."])
     await expect(user.trouble).to_contain_text("This character is gone.")
+
+
+async def test_a_late_list_leaves_a_new_characters_form_open(visit, server):
+    user, held = await visit(server.url), []
+    await server.http("POST", "/v1/personas", json={"name": "Zo", "character": "kind."})
+    await user.press("Conversations")
+    await user.page.route("**/v1/personas", lambda route: held.append(route))
+    await user.press("Your characters")
+    await user.press("New character")
+    await user.page.wait_for_selector("#character")
+    for route in held:
+        await route.continue_()
+    await expect(user.dialog.locator(".what")).to_have_count(1)
+    await expect(user.dialog.get_by_label("Name")).to_be_visible()

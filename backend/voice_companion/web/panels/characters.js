@@ -59,7 +59,8 @@ export function wireCharacters(conversation) {
   async function fill() {
     const { personas } = await get("personas");
     $("ul", dialog).replaceChildren(...personas.filter(({ own }) => own).map(card));
-    showForm(false);
+    // The user may have opened the form while the list was on its way.
+    if (form.hidden) showForm(false);
   }
 
   /** `control` rests meanwhile, since a second press would make a second character. */
@@ -69,6 +70,7 @@ export function wireCharacters(conversation) {
     const { left_out } = await (await sending.finally(() => (control.disabled = false))).json();
     if (id && id === saved.persona.get()) conversation.reopen();
     await fill();
+    showForm(false);
     const parts = new Intl.ListFormat(document.documentElement.lang).format(left_out.map(({ field }) => t(`card.${field}`)));
     return parts ? t("savedWithout", parts) : t("saved");
   }
