@@ -61,8 +61,9 @@ async def test_speaking_first_is_turned_off_even_while_the_daily_limit_is_empty(
     await opt_in.check()
     await until(lambda: stored(proactive=True, quiet_hours=["21:30", "08:00"]))
     await user.page.get_by_label("At most, each day").fill("")
-    await opt_in.uncheck()
-    await until(lambda: stored(proactive=False, daily_cap=1))
+    async with user.page.expect_response(lambda got: "false" in str(got.request.post_data)):
+        await opt_in.uncheck()
+    assert await stored(proactive=False, daily_cap=1)
 
     user.line.cut()
     await opt_in.click()

@@ -162,10 +162,12 @@ async def test_an_endless_utterance_gets_an_error_and_one_transcript(server):
     wire = await server.hello()
     for _ in range(64 * 16_000 // len(say(PHRASE))):
         await wire.ws.send(pcm(say(PHRASE)))
-    await wire.send("audio_end")
     events = await wire.through("emotion")
+    await wire.send("audio_end")
+    events += await wire.through("transcript")
     assert only(events, "error")[0]["code"] == "utterance_too_long"
-    assert texts(events, "transcript") == ["Hello there."]
+    # The empty one answers `audio_end`: what came after the limit began no other utterance.
+    assert texts(events, "transcript") == ["Hello there.", ""]
 
 
 async def test_an_unsupported_rate_is_refused_at_hello(server):
