@@ -10,6 +10,7 @@ from tests.memory import labelled
 from tests.memory.rig import Node
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory import index
+from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.ports.store import Address, NewTurn
 from voice_companion.core.tokens import estimate
 from voice_companion.engines import embeddings, hub
@@ -70,6 +71,18 @@ async def test_later_chatter_crowds_no_fact_out_of_a_small_profile(lone):
     assert 0 < note.text.count("kept me up") < len(known)
     assert note.holds_in(lines)
     assert not note.holds_in(lines[1:])
+
+
+@pytest.mark.parametrize(("message", "lines"), [("My dog is ill.", 1), ("Is my dog ill?", 2)])
+async def test_only_a_question_gives_a_small_model_a_second_line(message, lines):
+    async def count(text):
+        return estimate(text) // 2
+
+    found = [
+        Recalled(text, text, time.time(), "user", "mira", 1, ()) for text in ("A dog.", "Rex.")
+    ]
+    notes = await MemoryNotes(640, UTC, count, small=True).recalled(found, 400, message)
+    assert len(notes) == lines
 
 
 async def test_no_user_gets_another_users_memory(node):

@@ -200,6 +200,20 @@ TURNS = st.tuples(
 )
 
 
+def test_a_profile_keeps_its_place_through_trims_until_another_replaces_it():
+    window, roles = Window("last"), itertools.cycle(["user", "assistant"])
+    messages = [Message(key, next(roles), f"m{key}") for key in range(1, 9)]
+
+    def said(count, room, profile):
+        layout = window.lay_out(messages[:count], [10] * count, room, 0, None, None, profile)
+        return [text.split("\n")[-1] for _, text in layout.parts]
+
+    assert said(2, 100, Note("old", 10)) == ["m1", "m2", "old"]
+    assert said(4, 100, Note("old", 10)) == ["m1", "m2", "old", "m3", "m4"]
+    assert said(6, 35, Note("old", 10)) == ["old", "m5", "m6"]
+    assert said(6, 35, Note("new", 10)) == ["m5", "m6", "new"]
+
+
 @given(st.sampled_from(["last", "first"]), st.lists(TURNS, max_size=25))
 def test_window_fits_its_room_and_holds_only_the_current_summary(strategy, turns):
     window, messages, keys, minute = Window(strategy), [], itertools.count(1), 0

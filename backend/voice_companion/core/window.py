@@ -25,11 +25,12 @@ class WindowFit:
 class Window:
     """A note stays where it first stood, so that each prompt begins with the one before it.
 
-    Earlier clocks stay too, as the times of their messages. An earlier summary does not.
+    Earlier clocks stay too, as the times of their messages. An earlier summary or profile does not.
     """
 
     def __init__(self, strategy: Strategy) -> None:
         self.summary: Note | None = None
+        self.profile: Note | None = None
         self._strategy: Strategy = strategy
         self._after: dict[Note, int] = {}
         """The key of the message that each note follows."""
@@ -42,24 +43,28 @@ class Window:
         lent: int,
         clock: Note | None,
         summary: Note | None,
+        profile: Note | None = None,
     ) -> WindowFit:
-        """`room` leaves out the two notes. `lent` more is back in the next turn."""
+        """`room` leaves out the three notes. `lent` more is back in the next turn."""
         keys, costs = [message.key for message in messages], list(costs)
         newest = keys[-1] if keys else 0
-        current = [note for note in (summary, clock) if note]
+        current = [note for note in (profile, summary, clock) if note]
         earlier = {
             note: after
             for note, after in self._after.items()
-            if after < newest and note != self.summary and note not in current
+            if after < newest and note not in (self.summary, self.profile, *current)
         }
         for note, after in earlier.items():
             costs[bisect_right(keys, after)] += note.cost
         lasting = trim(messages, costs, room + lent, self._strategy)
         dropped = keys[lasting.start - 1] if lasting.start else -1
         places = {note: self._after.get(note, newest) for note in current}
-        self.summary = summary
+        self.summary, self.profile = summary, profile
         self._after = {note: after for note, after in earlier.items() if after >= dropped}
-        self._after |= {n: after if after >= dropped else newest for n, after in places.items()}
+        # A profile is long, and outlasts the trims. At the front, it need not be read again.
+        self._after |= {
+            n: after if after >= dropped or n == profile else newest for n, after in places.items()
+        }
 
         now = trim(messages[lasting], costs[lasting], room, self._strategy)
         kept = range(len(messages))[lasting][now]

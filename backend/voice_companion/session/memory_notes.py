@@ -8,6 +8,7 @@ from voice_companion.core import prompt
 from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.memory.provenance import Source
 from voice_companion.core.memory.words import is_question
+from voice_companion.core.window import Note
 
 SMALL_RECALL_TOKENS, LINE_TOKENS, MOST_PROFILE_TOKENS = 48, 100, 500
 BEFORE_LATER_TALK = 0.75
@@ -30,6 +31,27 @@ class MemoryNote:
         return all(
             line.brief() in now and set(line.later) <= set(now[line.brief()]) for line in self.lines
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    note: MemoryNote = MemoryNote()
+    opens: bool = True
+    """It ends the system message, where a change has the model read all the talk again.
+
+    Otherwise it stands among the messages.
+    """
+
+    @property
+    def opening(self) -> str:
+        return self.note.text if self.opens else ""
+
+    @property
+    def among_messages(self) -> Note | None:
+        return None if self.opens or not self.note.text else Note(self.note.text, self.note.cost)
+
+    def while_true(self, lines: Sequence[Recalled], room: int) -> "Profile":
+        return self if self.note.holds_in(lines) and self.note.cost <= room else Profile()
 
 
 class MemoryNotes:
@@ -74,6 +96,8 @@ class MemoryNotes:
         stretch = 2 if self._small and is_question(message) else 1
         allowance = min(self.recall_tokens * stretch, room // 2)
         for line in lines:
+            if notes and self._small and stretch == 1:
+                break
             if any(line.id == one.id for note in notes for one in note.lines[0].later):
                 continue
             # What came after the best line must not be the reason that it is left out.

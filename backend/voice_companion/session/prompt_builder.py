@@ -28,7 +28,7 @@ from voice_companion.core.usage import TokenCount
 from voice_companion.core.window import Note, Window, WindowFit, greetings
 from voice_companion.session import metering
 from voice_companion.session.caller import Caller
-from voice_companion.session.memory_notes import MemoryNote, MemoryNotes
+from voice_companion.session.memory_notes import MemoryNotes, Profile
 from voice_companion.session.services import Services
 from voice_companion.session.step_fitting import fit_steps
 
@@ -84,7 +84,7 @@ class _Continuity:
     last_seen: float | None
     clock: str = ""
     clock_at: float = 0.0
-    profile: MemoryNote = field(default_factory=MemoryNote)
+    profile: Profile = field(default_factory=Profile)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +116,7 @@ class PromptBuilder:
         self._zone = ZoneInfo(caller.options.timezone) if caller.options.timezone else UTC
         self._notes = MemoryNotes(self._budget, self._zone, self._count, small=self._model.small)
         self._kept = _Continuity(Window(self._strategy), last_seen)
+        self._is_profile_unread = False
         self._lore = Lore(caller.persona.lorebook, self._budget)
         self._scale = TokenScale()
         # A limit that the operator set holds for every character.
@@ -185,7 +186,7 @@ class PromptBuilder:
         """Have the model get ready for the next turn. Never fails."""
         with suppress(Fault):
             if not self._model.reads_ahead:
-                await self._model.warm(self._request(MemoryNote(), [], [""], Tact.USUAL))
+                await self._model.warm(self._request(Profile(), [], [""], Tact.USUAL))
             elif await self._read_ahead(history, tools) and self._services.memory:
                 await asyncio.sleep(SUMMING_UP_S)
                 await self._read_ahead(None, tools)
@@ -212,30 +213,39 @@ class PromptBuilder:
             notes.insert(0, prompt.CRISIS)
         steps, cost = await fit_steps(question.steps, int(room * STEPS_SHARE), self._cost)
         room = max(0, room - cost)
-        lent, profile = lasting_room - room, await self._profile(known, room)
-        spare = 0 if harder else (room - profile.cost) // 2
+        lent, profile = lasting_room - room, await self._profile(history, question, known, room)
+        room -= profile.note.cost
+        spare = 0 if harder else room // 2
         if lore := await self._background(history, question, spare):
             room -= lore.cost
             notes.insert(0, lore.text)
-        recalled = await self._notes.recalled(known.recalled, room - profile.cost, question.text)
-        room -= sum(note.cost for note in (profile, *recalled))
-        fit, continuity = await self._earlier(history, room, live=True, lent=lent, harder=harder)
-        continuity.last_seen, continuity.profile = time.time(), profile
+        recalled = await self._notes.recalled(known.recalled, room, question.text)
+        room -= sum(note.cost for note in recalled)
+        fit, continuity = await self._earlier(
+            history, profile, room, live=True, lent=lent, harder=harder
+        )
+        continuity.last_seen = time.time()
         last = [*(note.text for note in reversed(recalled)), *notes, question.content]
         sources = [source for note in recalled for source in note.sources]
-        sources += [source._replace(place="profile") for source in profile.sources]
+        sources += [source._replace(place="profile") for source in profile.note.sources]
         sources += _own_sources(history, fit, question)
         request = self._request(profile, fit.parts, last, question.tact, steps)
         request = replace(request, tools=question.tools, new_pictures=len(question.images))
         return Prompt(request, sources, fit.starts_after, continuity), fit.messages
 
-    async def _profile(self, known: Remembered, room: int) -> MemoryNote:
-        """A new one takes seconds to read, so while the old is true it waits for an idle moment."""
-        old = self._kept.profile
-        is_true = old.lines and old.holds_in(known.profile)
-        if self._model.reads_ahead and is_true and old.cost <= room:
-            return old
-        return await self._notes.profile(known.profile, room)
+    async def _profile(
+        self, history: History, question: Question, known: Remembered, room: int
+    ) -> Profile:
+        """A new one takes seconds to read, so an answer has recall alone until an idle moment."""
+        if not (self._model.reads_ahead and history.messages) or question.tact is Tact.GREETING:
+            return await self._new_profile(history, known, room)
+        kept = Profile() if self._is_profile_unread else self._kept.profile
+        return kept.while_true(known.profile, room)
+
+    async def _new_profile(self, history: History, known: Remembered, room: int) -> Profile:
+        note, kept = await self._notes.profile(known.profile, room), self._kept.profile
+        is_midway = self._model.reads_ahead and history.messages
+        return Profile(note, opens=not is_midway or kept.opening == note.text)
 
     async def _read_ahead(self, history: History | None, tools: Sequence[ToolSpec]) -> bool:
         """True if it trimmed."""
@@ -246,19 +256,29 @@ class PromptBuilder:
         # Few turns use all of the lore's share, and history would lose it for good.
         room = await self.room_beside(Question("")) - reserve - self._lore.most_tokens // 2
         known = await self._recall(Question(""), await self._likely_shown(history, Question("")))
-        profile = await self._notes.profile(known.profile, room)
-        fit, continuity = await self._earlier(history, room - profile.cost, live=False)
-        continuity.profile = profile
+        profile = await self._new_profile(history, known, room)
+        self._is_profile_unread = profile.among_messages not in (None, self._kept.window.profile)
+        fit, continuity = await self._earlier(
+            history, profile, room - profile.note.cost, live=False
+        )
         request = replace(self._request(profile, fit.parts, [""], Tact.USUAL), tools=tools)
         await self.keep(Prompt(request, (), fit.starts_after, continuity))
         await self._model.warm(await self._services.sight.show(request, sees=False, live=False))
+        self._is_profile_unread = False
         return fit.starts_after is not None
 
     async def _earlier(
-        self, history: History, room: int, *, live: bool, lent: int = 0, harder: bool = False
+        self,
+        history: History,
+        profile: Profile,
+        room: int,
+        *,
+        live: bool,
+        lent: int = 0,
+        harder: bool = False,
     ) -> tuple[WindowFit, _Continuity]:
-        """The history that fits, with the clock and the summary."""
-        continuity = replace(self._kept, window=copy(self._kept.window))
+        """The history that fits, with the notes that stand in it."""
+        continuity = replace(self._kept, window=copy(self._kept.window), profile=profile)
         messages, costs = await self._measured(history)
         self._wind(continuity, live)
         clock = await self._note(continuity.clock, room)
@@ -270,7 +290,8 @@ class PromptBuilder:
             summary = None
         room -= summary.cost if summary else 0
         room, lent = (min(room, sum(costs) // 2), 0) if harder else (room, lent)
-        return continuity.window.lay_out(messages, costs, room, lent, clock, summary), continuity
+        notes = clock, summary, profile.among_messages
+        return continuity.window.lay_out(messages, costs, room, lent, *notes), continuity
 
     async def _measured(self, history: History) -> tuple[list[Message], list[int]]:
         messages = list(history.messages)
@@ -324,7 +345,7 @@ class PromptBuilder:
 
     def _request(
         self,
-        profile: MemoryNote,
+        profile: Profile,
         earlier: Sequence[prompt.PromptPart],
         last: Sequence[str],
         tact: Tact,
@@ -332,7 +353,8 @@ class PromptBuilder:
     ) -> ChatRequest:
         ending: list[tuple[Role, str]] = [("user", text) for text in last]
         messages = prompt.messages(
-            prompt.with_profile(self._instructed(tact), profile.text), [*earlier, *ending, *steps]
+            prompt.with_profile(self._instructed(tact), profile.opening),
+            [*earlier, *ending, *steps],
         )
         return ChatRequest(
             messages,

@@ -85,12 +85,16 @@ async def test_only_the_fixed_prompts_go_to_the_cache_and_a_restart_reads_them_b
     file.unlink()
 
 
+async def read_ahead(read, text):
+    await until(lambda: text in read[-1][0] and read[-1][0].endswith(("user\n", "</note>\n")))
+
+
 async def talk(server, read, text):
     """The tokens read from `hello` on. It returns when the model has read ahead."""
     read.clear()
     wire = await server.hello(conversation_id="c")
     await wire.turn(text)
-    await until(lambda: text in read[-1][0] and read[-1][0].endswith("user\n"))
+    await read_ahead(read, text)
     return sum(count for _, count in read)
 
 
@@ -106,11 +110,33 @@ async def test_a_conversation_is_not_read_again_after_a_stop(tmp_path, read):
         assert not shelf.exists()
 
 
-@pytest.mark.parametrize("path", ["/v1/me", "/v1/conversations/c"])
-async def test_nothing_that_it_read_is_saved_after_a_deletion(tmp_path, read, path):
-    async with running(**SETTINGS, tts="none", data_dir=tmp_path) as server:
+async def test_a_profile_learned_midway_costs_no_turn_its_time_and_is_read_once(read):
+    walks = " ".join(["I walked by the sea."] * 20)
+    async with running(**SETTINGS, tts="none", memory=True, history_tokens=1000) as server:
+        await talk(server, read, walks)
+        fact = {"id": "f" + 32 * "0", "text": "The user's name is Priya.", "created_at": 1.7e9}
+        await server.http("POST", "/v1/import", json={"conversations": [], "facts": [fact]})
+        read.clear()
+        wire = await server.hello(conversation_id="c")
+        for text in ("Hello.", "Thanks."):
+            await wire.turn(text)
+            await read_ahead(read, text)
+    *_, last = (prompt for prompt, _ in read if prompt.endswith("[EMOTION:"))
+    assert last.count("Priya") == 1 and last.index("Priya") > last.index(walks)
+    assert max(count for _, count in read) < len(walks.split())
+
+
+@pytest.mark.parametrize(
+    "change", ["DELETE me", "DELETE conversations/c", "DELETE memories/", "PATCH memories/"]
+)
+async def test_nothing_that_it_read_is_saved_after_a_removal(tmp_path, read, change):
+    async with running(**SETTINGS, tts="none", memory=True, data_dir=tmp_path) as server:
         await talk(server, read, "I walked by the sea.")
-        assert (await server.http("DELETE", path))[0] < 300
+        method, path = change.split()
+        if path == "memories/":
+            path += (await server.http("GET", "/v1/memories?query=sea"))[1]["memories"][0]["id"]
+        body = {"text": "I walked by the river."} if method == "PATCH" else None
+        assert (await server.http(method, f"/v1/{path}", json=body))[0] < 300
     assert not list(tmp_path.glob("*-prompts/*"))
 
 

@@ -8,7 +8,6 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 import numpy as np
-import pytest
 from aiohttp import web
 from safetensors.numpy import save
 
@@ -42,14 +41,6 @@ HARMONY = """
 {{- "<|start|>assistant" if add_generation_prompt else "" -}}
 """
 """As gpt-oss lays out a conversation."""
-THOUGHTFUL = """
-{%- for message in messages -%}
-{{- "<|im_start|>" + message.role + "\\n" -}}
-{{- "<think>\\n\\n</think>\\n" if message.role == "assistant" else "" -}}
-{{- message.content.replace("/no_think", "").replace("/system_override", "") -}}
-{%- endfor -%}
-{{- "<|im_start|>assistant\\n<think>\\n\\n</think>\\n" -}}
-"""
 
 
 def miniature(template=TEMPLATE):
@@ -138,24 +129,12 @@ async def test_a_model_with_channels_is_put_in_the_one_for_speech(tmp_path):
     assert text.endswith("Hi<|end|><|start|>assistant<|channel|>final<|message|>")
 
 
-@pytest.mark.parametrize(("switch", "thoughts"), [("/no_think", 1), ("/of_another_model", 3)])
-async def test_smollm3_alone_reads_no_empty_thought_before_a_tag(tmp_path, switch, thoughts):
-    files = miniature(THOUGHTFUL.replace("/no_think", switch))
-    async with serving(files, tmp_path) as find:
-        path = await find()
-    asked = {"role": "user", "content": f"What does {llama.EMPTY_THOUGHT} mean?"}
-    said = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}, asked]
-    async with aclosing(llama.Llama(llama.prepare(Settings(llm_model=str(path))).process)) as model:
-        text = await model.conversation(said)
-    assert asked["content"] in text and text.count("<think>") == thoughts
-
-
 async def test_a_question_about_tools_begins_with_what_was_read_at_start_up(tmp_path, monkeypatch):
     async def generate(_, body):
         prompts.append(body["prompt"])
         yield {"content": "none", "tokens_evaluated": 1, "tokens_predicted": 1}
 
-    async with serving(miniature(THOUGHTFUL), tmp_path) as find:
+    async with serving(miniature(), tmp_path) as find:
         prompts, path = [], await find()
     monkeypatch.setattr(llama.Llama, "generate", generate)
     async with aclosing(await open_embedded(Settings(llm_model=str(path)))) as model:

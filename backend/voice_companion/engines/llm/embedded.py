@@ -266,7 +266,7 @@ class EmbeddedModel:
             )
             for m in messages
         ]
-        return await self._llama.conversation(spaced)
+        return await self._llama.template(spaced)
 
     def _slot(self, thread: Hashable) -> int:
         """The thread's own, else the one warmed at start-up, else the one unused for longest."""

@@ -27,12 +27,11 @@ BACKGROUND_SLOT, TOOL_SLOT = LIVE_SLOTS, LIVE_SLOTS + 1
 LEAST_CONTEXT = 1280
 """What a question about tools may take."""
 TEMPLATE_TOKENS = 192
-"""Beyond the budget: the closing notes, and what a template adds to each message."""
+"""Beyond the budget: the closing notes, and SmolLM3's empty thought before every reply."""
 MOST_THREADS = 8
 QUICK_CALL_S = 10
 SWITCHES = ("/no_think", "/system_override")
 """Without these in the system message, SmolLM3's template thinks and adds a dated header."""
-REPLY_HEADER, EMPTY_THOUGHT = "<|im_start|>assistant\n", "<think>\n\n</think>\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,17 +76,6 @@ class Llama:
             self._dialect = await self._learn_dialect()
         takes_switches, header = self._dialect
         return await self._apply(_switched(messages) if takes_switches else messages) + header
-
-    async def conversation(self, messages: Sequence[ChatMessage]) -> str:
-        """The same, for replies that begin with a tag.
-
-        SmolLM3 cannot think after one, so it is spared the time to read its empty thoughts.
-        """
-        prompt = await self.template(messages)
-        takes_switches = self._dialect and self._dialect[0]
-        return (
-            prompt.replace(REPLY_HEADER + EMPTY_THOUGHT, REPLY_HEADER) if takes_switches else prompt
-        )
 
     async def tokenize(self, text: str, *, whole_prompt: bool = False) -> list[int]:
         body = {"content": text, "add_special": whole_prompt}

@@ -17,6 +17,7 @@ _REVISIONS = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
 }
+_BY_NAME = {repo.lower(): repo for repo in _REVISIONS}
 _READY = {SMOLLM3: ("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf")}
 """From llama.cpp's makers, at Hugging Face: a third of the checkpoint's size."""
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(?:/(?P<file>.+\.gguf)|:(?P<quant>[\w.-]+))?")
@@ -45,19 +46,18 @@ def find(model: str) -> Path:
 
 def is_on_disk(model: str) -> bool:
     """True for a path, or one of the models known by name that has been fetched. Blocks."""
-    known = (repo for repo in _REVISIONS if repo.lower() == model.lower())
-    return Path(model).expanduser().is_file() or any(
-        hub.is_built(_converted(repo)) or (repo in _READY and hub.is_downloaded(*_READY[repo]))
-        for repo in known
-    )
+    if Path(model).expanduser().is_file():
+        return True
+    if (repo := _BY_NAME.get(model.lower())) is None:
+        return False
+    return hub.is_built(_converted(repo)) or (repo in _READY and hub.is_downloaded(*_READY[repo]))
 
 
 def _find(model: str) -> Path:
     if (path := Path(model).expanduser()).is_file():
         return path
-    for repo in _REVISIONS:
-        if model.lower() == repo.lower():
-            return _ready_or_converted(repo)
+    if repo := _BY_NAME.get(model.lower()):
+        return _ready_or_converted(repo)
     name = _HUB_NAME.fullmatch(model)
     if name is None or name["repo"].endswith(".gguf"):
         raise StartupError(

@@ -54,6 +54,9 @@ def _load(
     # Work can be dropped only between batches, so on a CPU they are short.
     params.n_batch = params.n_ubatch = 512 if has_gpu else 16 * threads
     params.n_cache_reuse = 8
+    if not has_gpu:
+        # For a turn's few tokens, plain attention is the quicker on a CPU.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     params.cache_ram_mib, params.cache_idle_slots = 0, False
     params.enable_reasoning = 0
     params.port, params.api_keys = 0, [key]
