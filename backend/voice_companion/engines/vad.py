@@ -47,9 +47,10 @@ class GatedDetector:
         # The slope leaves out rumble and a constant offset, which would swing the floor.
         slope = frames[:, 1:] - frames[:, :-1]
         powers = (np.vecdot(slope, slope) / FRAME).tolist()
-        rises = [self._rises(power) for power in powers]
+        rises = self._rises(powers)
         if not (self._open_for or any(rises)):
-            self._skipped.extend(frames)
+            # A copy, or these few would keep all the others in memory.
+            self._skipped.extend(frames[-LEAD_IN_FRAMES:].copy())
             return [0.0] * len(frames)
         chances: list[float] = []
         while (at := len(chances)) < len(frames):
@@ -67,9 +68,13 @@ class GatedDetector:
                 self._open_for = OPEN_FRAMES if chance > MAYBE_SPEECH else left
         return chances
 
-    def _rises(self, power: float) -> bool:
-        self._powers.append(power)
-        return power > QUIETEST and power > RISE_OVER_FLOOR * min(self._powers)
+    def _rises(self, powers: list[float]) -> list[bool]:
+        rises, sure_floor = [], min(*self._powers, *powers)
+        for power in powers:
+            self._powers.append(power)
+            may_rise = power > QUIETEST and power > RISE_OVER_FLOOR * sure_floor
+            rises.append(may_rise and power > RISE_OVER_FLOOR * min(self._powers))
+        return rises
 
     def _sure_to_be_open(self, rises: list[bool]) -> int:
         """How many of these frames the model gets, whatever it finds. One call costs far less."""

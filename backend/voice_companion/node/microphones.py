@@ -70,6 +70,13 @@ class Listener:
         self.is_told = True
         raise _overloaded(self.away_until - now)
 
+    def turn_away(self, now: float, *, disconnects: bool) -> None:
+        # Spread out, so that they don't all come back at once.
+        away_s = random.uniform(*AWAY_S)
+        self.away_until, self.is_told = now + away_s, disconnects
+        if disconnects:
+            self.dismiss(_overloaded(away_s))
+
     def has_room(self) -> bool:
         if self.backlog_s < OWN_BACKLOG_S:
             return True
@@ -130,17 +137,19 @@ class Microphones:
         if self._strained < STRAINED_TICKS:
             return
         self._strained, self._settles_at = 0, now + SETTLE_S * is_starved
-        least = STARVED_EXCESS if is_starved else LEAST_EXCESS
-        excess = max(least, 1 - BUSY_ENOUGH / max(busy, BUSY_ENOUGH))
-        may_go = heard if is_starved else [one for one in heard if not one.is_hushed]
-        count = min(math.ceil(len(may_go) * excess), len(heard) - _always_heard(heard))
         room = 0 if is_starved else MAX_IGNORED - (len(in_use) - len(heard))
-        for at, one in enumerate(_least_missed(may_go, now)[: max(0, count)]):
-            # Spread out, so that they don't all come back at once.
-            away_s = random.uniform(*AWAY_S)
-            one.away_until, one.is_told = now + away_s, at >= room
-            if at >= room:
-                one.dismiss(_overloaded(away_s))
+        for at, one in enumerate(_in_excess(heard, busy, now, is_starved=is_starved)):
+            one.turn_away(now, disconnects=at >= room)
+
+
+def _in_excess(
+    heard: list[Listener], busy: float, now: float, *, is_starved: bool
+) -> list[Listener]:
+    least = STARVED_EXCESS if is_starved else LEAST_EXCESS
+    excess = max(least, 1 - BUSY_ENOUGH / max(busy, BUSY_ENOUGH))
+    may_go = heard if is_starved else [one for one in heard if not one.is_hushed]
+    count = min(math.ceil(len(may_go) * excess), len(heard) - _always_heard(heard))
+    return _least_missed(may_go, now)[: max(0, count)]
 
 
 def _always_heard(heard: list[Listener]) -> int:

@@ -18,14 +18,14 @@ BURST_S = 90
 MAX_SPEED = 10
 MAX_ENDS = 16
 COMPLAIN_EVERY_S = 1
-PIECE_S = 0.256
+PIECE_S, HUSHED_PIECE_S = 0.256, 0.512
 STALL_S = 0.8
 """A client that sends nothing for longer is taken to be silent."""
 STIR = 1.5
 """A peak this far above those of a hushed room may be a voice."""
 
 Pace = Literal["at once", "lazy", "hushed"]
-"""Waking the reader costs CPU. `lazy` gathers a piece; so does `hushed`, unless there is a stir."""
+"""Waking the reader costs CPU. `lazy` gathers a piece; `hushed` a longer one, until a stir."""
 
 
 def check_rate(rate: int) -> None:
@@ -66,7 +66,9 @@ class Microphone:
         """The length of the client's last frame."""
         self._wake = wake
         self._bytes_per_s = 2 * rate
-        self._piece_bytes = 2 * int(PIECE_S * rate)
+        self._usual_bytes, self._hushed_bytes = (
+            2 * int(s * rate) for s in (PIECE_S, HUSHED_PIECE_S)
+        )
         self._queue: deque[_Piece | End] = deque()
         self._queued_bytes = self._queued_ends = 0
         self._allowance_s: float = BURST_S
@@ -82,6 +84,10 @@ class Microphone:
     @property
     def waiting_s(self) -> float:
         return self._queued_bytes / self._bytes_per_s
+
+    @property
+    def _piece_bytes(self) -> int:
+        return self._hushed_bytes if self.pace == "hushed" else self._usual_bytes
 
     def put(self, frame: bytes, *, has_room: bool = True) -> float:
         """The seconds that were taken in."""

@@ -171,7 +171,7 @@ class UtteranceDetector:
         if chances:
             self._listener.is_hushed = not any(chances)
         if self._endpointer.idle and max(chances, default=0) < STILL_SPEECH:
-            reply = self._follow_reply(sound.frames)
+            reply = self._follow_reply(sound.frames, is_hushed=not any(chances))
             self._heard_ms += 0 if missing else len(chances) * FRAME_MS
             self._endpointer.rest(sound.frames, reply is not None and not reply.active())
             return
@@ -191,11 +191,13 @@ class UtteranceDetector:
             frame = Frame(audio, chance, echo, backdrop, sound.arrived)
             await self._act(self._endpointer.feed(frame))
 
-    def _follow_reply(self, frames: Samples) -> Playing | None:
-        if reply := self._playing():
-            self._echo.hear(frames)
-        else:
+    def _follow_reply(self, frames: Samples, *, is_hushed: bool = False) -> Playing | None:
+        if not (reply := self._playing()):
             self._echo.forget()
+        elif is_hushed:
+            self._echo.hear_hush(len(frames))
+        else:
+            self._echo.hear(frames)
         return reply
 
     async def _act(self, told: list[Hearing]) -> None:

@@ -83,6 +83,14 @@ def test_the_recogniser_is_asked_once_the_sound_has_died_away(tail, asked_at_ms)
     assert list(asked.values()) == asked_at_ms
 
 
+def test_a_hush_that_the_detector_still_takes_for_speech_counts():
+    endpointer = in_speech()
+    endpointer.feed(Frame(HUSH, 1, False, None, 0))
+    assert endpointer.clip is None
+    feed(endpointer, HUSH)
+    assert endpointer.clip is not None
+
+
 def test_early_words_start_no_reply_before_the_pause():
     endpointer = in_speech()
     told = feed(endpointer, HUSH) + feed(endpointer, HUSH) + endpointer.heard(Recognition("Hi."))

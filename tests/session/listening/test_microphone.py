@@ -22,7 +22,7 @@ def test_a_hushed_room_wakes_its_reader_seldom_and_a_sound_at_once():
     drain(microphone)
     microphone.pace = "hushed"
     wake.clear()
-    for start in range(4000, 7200, 640):
+    for start in range(4000, 11_000, 640):
         microphone.put(sounds.pcm(room[start:][:640]))
     assert not wake.is_set()
     microphone.put(sounds.pcm(5 * room[:160]))

@@ -54,7 +54,7 @@ class _Track:
 
 class EchoMatcher:
     def __init__(self) -> None:
-        self._now = 0
+        self._now = self._hushed_frames = 0
         self._recent = _SILENCE
         self._reply: ThinnedAudio | None = None
         self._blocks: dict[int, Samples] = {}
@@ -63,8 +63,16 @@ class EchoMatcher:
     def hear(self, frames: Samples) -> None:
         audio = frames.ravel()
         thin = (audio[::2] + audio[1::2]).astype(np.float16)
-        self._recent = np.concatenate([self._recent[len(thin) :], thin[-len(_SILENCE) :]])
+        hush, self._hushed_frames = _SILENCE[: self._hushed_frames * _THIN_FRAME], 0
+        self._recent = np.concatenate([self._recent, hush, thin])[-len(_SILENCE) :]
         self._now += len(thin) // _THIN_FRAME * _FRAME_STEPS
+
+    def hear_hush(self, frames: int) -> None:
+        """A room's own noise counts as silence, which costs nothing to keep."""
+        self._now += frames * _FRAME_STEPS
+        self._hushed_frames += frames
+        if self._hushed_frames >= LONG_FRAMES:
+            self._recent = _SILENCE
 
     def forget(self) -> None:
         self._recent = _SILENCE

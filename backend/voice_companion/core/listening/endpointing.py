@@ -76,6 +76,13 @@ class _Utterance:
     drafted: bool = False
     gap: deque[Samples] = field(default_factory=lambda: deque(maxlen=KEPT_GAP_FRAMES))
 
+    def weigh(self, audio: Samples) -> float:
+        """Its power. The hush is counted from when the sound dies, before the detector lets go."""
+        power = float(audio.var())
+        is_hushed = self.doubt is None and power < HUSH_SHARE * self.power / self.voiced
+        self.hushed_ms = self.hushed_ms + FRAME_MS if is_hushed else 0
+        return power
+
 
 class Endpointer:
     """Feed it frames; whenever `clip` is a new one, transcribe it and give `heard` the text.
@@ -150,7 +157,7 @@ class Endpointer:
         self._now_ms += len(frames) * FRAME_MS
         if not reply_is_over:
             self._audible_until = self._now_ms + ECHO_TAIL_MS
-        self._before.extend(frames)
+        self._before.extend(frames[-PRE_ROLL_FRAMES - ONSET_FRAMES :].copy())
 
     def skip(self, silent_ms: int) -> None:
         """The client left out this much silence. Inside an utterance, only frames count."""
@@ -191,12 +198,11 @@ class Endpointer:
 
     def _fade(self, now: _Utterance, frame: Frame) -> None:
         """The recogniser gets a head start on the pause if the sound has died away too."""
-        if now.doubt is None and frame.audio.var() < HUSH_SHARE * now.power / now.voiced:
-            now.hushed_ms += FRAME_MS
-        else:
+        now.weigh(frame.audio)
+        if not now.hushed_ms:
             # It may be the end of a word, too soft for the detector.
-            now.hushed_ms, self.clip = 0, None
-        if self.clip is None and (now.hushed_ms == HUSH_MS or now.quiet_ms == PAUSE_MS):
+            self.clip = None
+        if self.clip is None and (now.hushed_ms >= HUSH_MS or now.quiet_ms == PAUSE_MS):
             self._ask(now)
 
     def _expect(self, text: str) -> None:
@@ -232,7 +238,7 @@ class Endpointer:
         now.audio += [*now.gap, frame.audio]
         now.gap.clear()
         now.voiced += 1
-        now.power, now.hushed_ms = now.power + float(frame.audio.var()), 0
+        now.power += now.weigh(frame.audio)
         now.clear += frame.chance >= CLEARLY_SPEECH
         now.quiet_ms, now.drafted, now.ended_at, self.clip = 0, False, frame.arrived, None
         if now.doubt:

@@ -119,7 +119,8 @@ class Index:
     def known_to(self, viewpoint: Viewpoint) -> NDArray[np.bool_]:
         if viewpoint.persona is None:
             return np.ones(len(self), np.bool_)
-        known = np.isin(self.columns["persona"], [0, persona_code(viewpoint.persona)])
+        personas = self.columns["persona"]
+        known = (personas == 0) | (personas == persona_code(viewpoint.persona))
         is_users = self.columns["kind"] != KINDS.index("assistant")
         return np.asarray(known | (is_users & viewpoint.shared))
 
