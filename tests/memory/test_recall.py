@@ -2,8 +2,12 @@ import asyncio
 import time
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
+from unittest import mock
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from tests.memory import labelled
@@ -83,6 +87,16 @@ async def test_only_a_question_gives_a_small_model_a_second_line(message, lines)
     ]
     notes = await MemoryNotes(640, UTC, count, small=True).recalled(found, 400, message)
     assert len(notes) == lines
+
+
+@given(st.lists(st.lists(st.integers(0, 30), max_size=12), max_size=6))
+def test_terms_stay_sorted_as_the_index_grows_in_blocks(batches):
+    terms = np.empty(0, np.uint32)
+    with mock.patch.object(index, "MOVED_AT_ONCE", 4):
+        for batch in batches:
+            values = np.array(sorted(batch), np.uint32)
+            index._insert(terms, terms.searchsorted(values), values)
+    assert terms.tolist() == sorted(term for batch in batches for term in batch)
 
 
 async def test_no_user_gets_another_users_memory(node):

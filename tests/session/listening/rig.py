@@ -88,10 +88,10 @@ class Rig:
 class Clocked(UtteranceDetector):
     """It moves the rig's clock as each frame is taken up, and lets none gather during a reply."""
 
-    def _follow_reply(self, frames):
+    def _follow_reply(self, frames, **options):
         for _ in range(frames.size // FRAME):
             self.rig.tick()
-        return super()._follow_reply(frames)
+        return super()._follow_reply(frames, **options)
 
     def _pace(self):
         return "at once" if self.rig.playing() else super()._pace()

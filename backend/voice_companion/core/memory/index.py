@@ -13,6 +13,7 @@ from voice_companion.core.memory.memories import DIMENSIONS, KINDS, Entry, Viewp
 MAX_BYTES = 96 << 20
 """Past this, about 150,000 messages, the oldest messages leave the index."""
 EPISODE_GAP_S = 3600
+MOVED_AT_ONCE = 1 << 16
 
 Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
@@ -47,6 +48,8 @@ class Layout:
 
 
 class Index:
+    """Its large arrays grow in place, so no view of them may outlast a call."""
+
     def __init__(self) -> None:
         self.columns = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
         self._vectors = np.empty((0, DIMENSIONS), np.int8)
@@ -97,7 +100,7 @@ class Index:
         """The rows that have a term, and how often each has it."""
         start, end = self._terms.searchsorted(code), self._terms.searchsorted(code, "right")
         if start == end:
-            return self._rows[:0], np.empty(0, np.intp)
+            return np.empty(0, np.int32), np.empty(0, np.intp)
         return np.unique(self._rows[start:end], return_counts=True)
 
     def occurrences(self, wanted: NDArray[np.uint32]) -> NDArray[np.intp]:
@@ -148,9 +151,7 @@ class Index:
     def _append(self, entries: Sequence[Entry]) -> None:
         start, end = len(self), len(self) + len(entries)
         if end > len(self._vectors):
-            grown = np.empty((end + end // 16 + 16, DIMENSIONS), np.int8)
-            grown[:start] = self._vectors[:start]
-            self._vectors = grown
+            self._vectors.resize((end + end // 16 + 16, DIMENSIONS), refcheck=False)
         self._vectors[start:end], scales = _unpack(entries)
         lengths = [len(entry.terms) // 4 for entry in entries]
         given: dict[str, Any] = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
@@ -164,9 +165,19 @@ class Index:
         terms = np.frombuffer(b"".join(given["terms"]), "<u4")
         order = np.argsort(terms)
         places = self._terms.searchsorted(terms[order])
-        self._terms = np.insert(self._terms, places, terms[order])
-        self._rows = np.insert(self._rows, places, np.repeat(np.arange(start, end), lengths)[order])
+        _insert(self._terms, places, terms[order])
+        _insert(self._rows, places, np.repeat(np.arange(start, end), lengths)[order])
         self.__dict__.pop("layout", None)
+
+
+def _insert(array: NDArray[Any], places: Rows, values: NDArray[Any]) -> None:
+    """Like `np.insert` for sorted places, but with no second copy of the array."""
+    size, last = len(array), len(places)
+    array.resize(size + len(values), refcheck=False)
+    for start in reversed(range(0, size + 1, MOVED_AT_ONCE)):
+        first, end = int(places.searchsorted(start)), min(size, start + MOVED_AT_ONCE)
+        merged = np.insert(array[start:end], places[first:last] - start, values[first:last])
+        array[start + first : end + last], last = merged, first
 
 
 def _unpack(entries: Sequence[Entry]) -> tuple[NDArray[np.int8], Floats]:
