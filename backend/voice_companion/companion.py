@@ -28,7 +28,7 @@ from voice_companion.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from voice_companion.session.llm_service import LLMService
-    from voice_companion.wiring import Node
+    from voice_companion.wiring.node import Node
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -109,7 +109,7 @@ class Companion:
         switch_off_telemetry()
         from voice_companion.http.sign_in import open_sign_in
         from voice_companion.http.site import site
-        from voice_companion.wiring import open_node
+        from voice_companion.wiring.node import open_node
 
         async with AsyncExitStack() as stack:
             stack.enter_context(logs.showing_content(settings.log_content))
@@ -181,9 +181,9 @@ async def open_llm_service(settings: Settings | None = None) -> AsyncIterator["L
     """The configured model alone: no socket, no store, no voice. Raises `StartupError`."""
     settings = settings or _from_environment()
     switch_off_telemetry()
-    from voice_companion import wiring
+    from voice_companion.wiring import engines
 
-    async with wiring.open_llm_service(settings) as service:
+    async with engines.open_llm_service(settings) as service:
         yield service
 
 

@@ -12,7 +12,7 @@ from voice_companion.core.ports.risk import Risk
 from voice_companion.engines.classifiers import risk_model
 from voice_companion.engines.classifiers.risk import TOP_LAYERS, WEIGHTS
 from voice_companion.engines.embeddings import load_embedder
-from voice_companion.wiring import open_risk_classifier
+from voice_companion.wiring.engines import open_risk_classifier
 
 INDIRECT = "Everyone would be better off if I was gone for good"
 CHAT = "We drove to the coast on Sunday and had chips by the harbour. The kids loved the boats. "

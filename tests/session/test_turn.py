@@ -11,7 +11,7 @@ from tests.standins.chat import fails, waits
 from tests.standins.speech import tone
 from voice_companion import logs
 from voice_companion.core.emotion import Emotion
-from voice_companion.wiring import open_llm_service
+from voice_companion.wiring.engines import open_llm_service
 
 
 @pytest.fixture

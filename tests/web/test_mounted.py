@@ -7,7 +7,7 @@ from playwright.async_api import expect
 from tests.http.hosting import hosted
 from tests.http.test_conversations import Writer
 from voice_companion import Companion, Fault, Identity
-from voice_companion.wiring import open_store
+from voice_companion.wiring.node import open_store
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 

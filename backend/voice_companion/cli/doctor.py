@@ -10,7 +10,6 @@ from statistics import median
 import numpy as np
 import soxr
 
-from voice_companion import wiring
 from voice_companion.core import prompt
 from voice_companion.core.emotion import Emotion, Feeling
 from voice_companion.core.errors import Fault, StartupError
@@ -21,6 +20,13 @@ from voice_companion.core.tact import Tact
 from voice_companion.engines.cluster import open_cluster
 from voice_companion.session.reply_reader import Manner
 from voice_companion.settings import Settings
+from voice_companion.wiring.engines import (
+    open_llm_service,
+    open_synthesizer,
+    open_transcriber,
+    personas_of,
+)
+from voice_companion.wiring.node import open_store
 
 LINE = "It is good to hear from you today."
 MESSAGES = (
@@ -62,10 +68,10 @@ class Doctor:
         return checks
 
     async def _personas(self) -> str:
-        return ", ".join(wiring.personas_of(self._settings))
+        return ", ".join(personas_of(self._settings))
 
     async def _store(self) -> str:
-        database = await wiring.open_store(self._settings)
+        database = await open_store(self._settings)
         await database.close()
         return str(database.engine.url.database) if database.is_sqlite else "PostgreSQL"
 
@@ -74,9 +80,9 @@ class Doctor:
         return "answers"
 
     async def _voice(self, settings: Settings) -> str:
-        persona = wiring.personas_of(settings)[settings.persona]
+        persona = personas_of(settings)[settings.persona]
         async with AsyncExitStack() as stack:
-            synthesizer = await wiring.open_synthesizer(settings, stack)
+            synthesizer = await open_synthesizer(settings, stack)
             assert synthesizer
             began = time.monotonic()
             pieces = [p async for p in synthesizer.speak(LINE, Emotion.FRIENDLY, persona, "en")]
@@ -88,7 +94,7 @@ class Doctor:
     async def _listening(self) -> str:
         sound = np.frombuffer(self._spoken or bytes(2 * SAMPLE_RATE), "<i2") / np.float32(32768)
         async with AsyncExitStack() as stack:
-            transcriber = await wiring.open_transcriber(self._settings, stack)
+            transcriber = await open_transcriber(self._settings, stack)
             assert transcriber
             began = time.monotonic()
             heard = await transcriber.transcribe(
@@ -105,10 +111,10 @@ class Doctor:
         return f"the embedding model gives {len(embedder.embed(LINE))} dimensions"
 
     async def _model(self, settings: Settings) -> str:
-        persona = wiring.personas_of(settings)[settings.persona]
+        persona = personas_of(settings)[settings.persona]
         system = prompt.system(persona, settings.language, settings.prompt_budget)
         feelings, emotion_s, chunk_s = [], [], []
-        async with wiring.open_llm_service(settings) as llm:
+        async with open_llm_service(settings) as llm:
             await llm.model.warm(ChatRequest(prompt.messages(system, [("user", "")])))
             for text in MESSAGES:
                 tact, began = Tact.for_text(text), time.monotonic()

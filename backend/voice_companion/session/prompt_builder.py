@@ -1,7 +1,6 @@
 """Fits one conversation's prompts to the token budget."""
 
 import asyncio
-import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -18,19 +17,17 @@ from voice_companion.core.lore import Lore
 from voice_companion.core.memory.memories import Remembered, id_of_message
 from voice_companion.core.memory.provenance import QUESTION, SUMMARY, Source
 from voice_companion.core.persona import STRETCH
-from voice_companion.core.pictures import DESCRIBED_TOKENS, SMALL_TOKENS
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tact import Tact
-from voice_companion.core.token_scale import TokenScale
 from voice_companion.core.tokens import MESSAGE_TOKENS, clip, estimate
 from voice_companion.core.tools import ToolSpec, ToolStep
 from voice_companion.core.usage import TokenCount
-from voice_companion.core.window import Note, Window, WindowFit, greetings
-from voice_companion.session import metering
+from voice_companion.core.window import Note, Window, WindowFit
 from voice_companion.session.caller import Caller
 from voice_companion.session.memory_notes import MemoryNotes, Profile
 from voice_companion.session.services import Services
 from voice_companion.session.step_fitting import fit_steps
+from voice_companion.session.token_meter import TokenMeter
 
 AHEAD_INPUT_TOKENS = 48
 """Kept free when reading ahead, so that a trim seldom falls in a live turn."""
@@ -39,11 +36,9 @@ SUMMING_UP_S = 2
 """By then, the summary covers what a trim dropped."""
 BESIDE_LONG_INPUT = 1 / 3
 """Of the budget: what history keeps while a long message borrows room."""
-OVERLONG, OVERLONG_KEPT = 0.8, 0.5
-"""Of the budget: a message that later prompts could not hold whole stays by its beginning."""
 INSTRUCTIONS_SHARE = 0.25
-STEPS_SHARE, OLD_STEPS_SHARE = 0.75, 0.15
-"""Of the room, for this message's tool calls; of the budget, for an earlier message's."""
+STEPS_SHARE = 0.75
+"""Of the room, for this message's tool calls."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,16 +104,18 @@ class PromptBuilder:
         self._model, self._budget = services.llm.model, services.llm.budget
         self._strategy = services.settings.history_strategy
         self._may_borrow = not (services.settings.history_tokens or self._model.small)
+        self._meter = TokenMeter(services, clips=self._may_borrow)
         vouched = caller.identity.context
         self._rules = prompt.system(
             caller.persona, caller.language, self._budget, vouched, marks=not self._model.small
         )
         self._zone = ZoneInfo(caller.options.timezone) if caller.options.timezone else UTC
-        self._notes = MemoryNotes(self._budget, self._zone, self._count, small=self._model.small)
+        self._notes = MemoryNotes(
+            self._budget, self._zone, self._meter.count, small=self._model.small
+        )
         self._kept = _Continuity(Window(self._strategy), last_seen)
         self._is_profile_unread = False
         self._lore = Lore(caller.persona.lorebook, self._budget)
-        self._scale = TokenScale()
         # A limit that the operator set holds for every character.
         self._stretch = (
             1 if services.settings.reply_tokens else STRETCH[caller.persona.reply_length]
@@ -142,8 +139,8 @@ class PromptBuilder:
     async def room_beside(self, question: Question) -> int:
         """The tokens left for history and notes. Raises `text_too_long` if it cannot fit."""
         system = self._system if self._may_borrow else self._instructed(question.tact)
-        room = self._budget - await self._cost(system) - MESSAGE_TOKENS
-        cost = sum([await self._cost(text) for text in (question.content, *question.context)])
+        room = self._budget - await self._meter.cost(system) - MESSAGE_TOKENS
+        cost = sum([await self._meter.cost(text) for text in (question.content, *question.context)])
         if self._may_borrow:
             return max(room - cost, int(self._budget * BESIDE_LONG_INPUT))
         if cost > room:
@@ -176,11 +173,7 @@ class PromptBuilder:
                 await self._services.store.move_window(self._caller.address, built.trimmed_to + 1)
 
     def correct(self, built: Prompt, count: TokenCount) -> None:
-        """Learn how this conversation's text really counts, from what the server reported."""
-        has_pictures = prompt.pictures_in(built.request.messages)
-        if count.estimated or self._model.counts_exactly or has_pictures:
-            return
-        self._scale.observe(metering.estimated(built.request, "").input_tokens, count.input_tokens)
+        self._meter.correct(built.request, count)
 
     async def warm(self, history: History | None, tools: Sequence[ToolSpec]) -> None:
         """Have the model get ready for the next turn. Never fails."""
@@ -194,7 +187,7 @@ class PromptBuilder:
     async def _likely_shown(self, history: History, question: Question) -> Sequence[Message]:
         if self._strategy == "last":
             return history.messages
-        messages, costs = await self._measured(history)
+        messages, costs = await self._meter.measured(history)
         room = await self.room_beside(question)
         return messages[trim(messages, costs, room, "first")]
 
@@ -208,10 +201,10 @@ class PromptBuilder:
             if notes
             else room
         )
-        if question.tact is Tact.CRISIS and (cost := await self._cost(prompt.CRISIS)) <= room:
+        if question.tact is Tact.CRISIS and (cost := await self._meter.cost(prompt.CRISIS)) <= room:
             room -= cost
             notes.insert(0, prompt.CRISIS)
-        steps, cost = await fit_steps(question.steps, int(room * STEPS_SHARE), self._cost)
+        steps, cost = await fit_steps(question.steps, int(room * STEPS_SHARE), self._meter.cost)
         room = max(0, room - cost)
         lent, profile = lasting_room - room, await self._profile(history, question, known, room)
         room -= profile.note.cost
@@ -279,12 +272,12 @@ class PromptBuilder:
     ) -> tuple[WindowFit, _Continuity]:
         """The history that fits, with the notes that stand in it."""
         continuity = replace(self._kept, window=copy(self._kept.window), profile=profile)
-        messages, costs = await self._measured(history)
+        messages, costs = await self._meter.measured(history)
         self._wind(continuity, live)
-        clock = await self._note(continuity.clock, room)
+        clock = await self._meter.note(continuity.clock, room)
         room -= clock.cost if clock else 0
         gist = clip(history.summary, self._notes.recall_tokens)
-        summary = await self._note(gist and prompt.summary(gist), room // 3)
+        summary = await self._meter.note(gist and prompt.summary(gist), room // 3)
         if live and self._model.reads_ahead and summary != continuity.window.summary:
             # A new summary takes a second to read, so it waits for the next idle moment.
             summary = None
@@ -292,22 +285,6 @@ class PromptBuilder:
         room, lent = (min(room, sum(costs) // 2), 0) if harder else (room, lent)
         notes = clock, summary, profile.among_messages
         return continuity.window.lay_out(messages, costs, room, lent, *notes), continuity
-
-    async def _measured(self, history: History) -> tuple[list[Message], list[int]]:
-        messages = list(history.messages)
-        costs = [await self._cost(prompt.content(message)) for message in messages]
-        for at, message in enumerate(messages):
-            if self._may_borrow and costs[at] > self._budget * OVERLONG:
-                start = clip(message.text, int(self._budget * OVERLONG_KEPT / self._scale.value))
-                messages[at] = replace(message, text=f"{start} …")
-                costs[at] = await self._cost(prompt.content(messages[at]))
-            if message.steps:
-                room = int(self._budget * OLD_STEPS_SHARE)
-                steps, cost = await fit_steps(message.steps, room, self._cost)
-                messages[at], costs[at] = replace(messages[at], steps=steps), costs[at] + cost
-        for at in greetings(messages):
-            costs[at] += await self._cost(prompt.ARRIVAL)
-        return messages, costs
 
     async def _background(self, history: History, question: Question, room: int) -> Note | None:
         """The lorebook's entries for this turn. In a crisis, the story can wait."""
@@ -320,7 +297,7 @@ class PromptBuilder:
             entries = await asyncio.to_thread(self._lore.called_up, said, int(room * share))
             if not entries:
                 break
-            if note := await self._note(prompt.background(entries), room):
+            if note := await self._meter.note(prompt.background(entries), room):
                 return note
         return None
 
@@ -331,17 +308,6 @@ class PromptBuilder:
             clock = prompt.clock(datetime.now(self._zone), local=local, away_s=away_s)
             continuity.clock = prompt.absence(away_s) if self._model.small else clock
             continuity.clock_at = now
-
-    async def _note(self, text: str, room: int) -> Note | None:
-        return Note(text, cost) if text and (cost := await self._cost(text)) <= room else None
-
-    async def _cost(self, text: str) -> int:
-        return await self._count(text) + MESSAGE_TOKENS
-
-    async def _count(self, text: str) -> int:
-        words, pictures = prompt.without_pictures(text)
-        each = SMALL_TOKENS if self._services.sight.sees(self._model) else DESCRIBED_TOKENS
-        return math.ceil(await self._model.count(words) * self._scale.value) + pictures * each
 
     def _request(
         self,

@@ -2,13 +2,13 @@
 
 from contextlib import AsyncExitStack
 
-from voice_companion import wiring
 from voice_companion.settings import Settings
+from voice_companion.wiring import engines
 
 
 async def open_transcriber(**settings):
     """The caller closes it with `aclose`."""
     stack = AsyncExitStack()
-    if transcriber := await wiring.open_transcriber(Settings(**settings), stack):
+    if transcriber := await engines.open_transcriber(Settings(**settings), stack):
         transcriber.aclose = stack.aclose
     return transcriber

@@ -24,7 +24,7 @@ from voice_companion.settings import Settings
 REPLY_TOKENS = 64
 LIVE_SLOTS = 2
 BACKGROUND_SLOT, TOOL_SLOT = LIVE_SLOTS, LIVE_SLOTS + 1
-LEAST_CONTEXT = 1280
+LEAST_CONTEXT = 1536
 """What a question about tools may take."""
 TEMPLATE_TOKENS = 192
 """Beyond the budget: the closing notes, and SmolLM3's empty thought before every reply."""

@@ -50,8 +50,10 @@ _EXAMPLES = (
     ("User: He reminded me that we meet at two", "none"),
     ("User: Fetch my dry cleaning", "errand"),
     ("User: 我妈让我早点打电话", "none"),
+    ("User: 太亮了，把台灯调暗", "errand"),
     ("User: Is the pass open after the snow?", "lookup"),
     ("User: Can we talk about the match?", "none"),
+    ("User: Turn the oven down", "errand"),
     ("User: Can you remind me about the bins?", "remind ? | the bins"),
     ("Done: remind 后天晚上七点 | 浇花\nUser: 还是八点好了", "move 八点 | 浇花"),
     ("User: 不用提醒我浇花了", "cancel 浇花"),
@@ -89,7 +91,10 @@ class ToolStep:
     async def confirms(self, said: Sequence[Exchange], need: Need) -> bool:
         """Whether the message asks for a deed, or about the world."""
         text = await self._llama.template(opening("\n".join(_story(said, reminds=False)[-1:])))
-        return await self._write(text, grammar=f'root ::= "none" | "{_CHECKS[need]}"') != "none"
+        # Talk seldom looks like a question about the world, but often like an order.
+        lean = [["none", -AGAINST_NONE]] if need is Need.WORLD else []
+        grammar = f'root ::= "none" | "{_CHECKS[need]}"'
+        return await self._write(text, grammar=grammar, logit_bias=lean) != "none"
 
     async def ask(self, said: Sequence[Exchange], choice: Choice, now: datetime) -> ToolCall | None:
         tools = choice.tools

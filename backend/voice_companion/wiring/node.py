@@ -1,34 +1,23 @@
-"""The one place that wires engines, storage and conversations together."""
+"""Puts a node together from its engines, its store and its background jobs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from sqlalchemy import URL
 
-from voice_companion.core.errors import StartupError
 from voice_companion.core.notices import Notices
-from voice_companion.core.persona import Persona
 from voice_companion.core.ports.chat import ChatEngine
-from voice_companion.core.ports.hearing import RecogniserEngine
 from voice_companion.core.ports.memory import Notifier
 from voice_companion.core.ports.risk import RiskClassifier
-from voice_companion.core.ports.screen import ReplyScreen
 from voice_companion.core.ports.tools import ToolSource
-from voice_companion.core.ports.voice import VoiceEngine
 from voice_companion.core.tokens import MESSAGE_TOKENS
 from voice_companion.engines import extras
-from voice_companion.engines.classifiers.emotion import open_classifier
 from voice_companion.engines.cluster import open_cluster
-from voice_companion.engines.llm import loads_from_disk, open_models
-from voice_companion.engines.own import OwnChat, OwnRecogniser, OwnVoice
 from voice_companion.engines.sight.smolvlm import SmolVlm
-from voice_companion.engines.stt import open_recogniser
 from voice_companion.engines.time_zones import countries_by_zone
-from voice_companion.engines.tts import open_voices
 from voice_companion.hooks import Hooks
 from voice_companion.memory.album import Album
 from voice_companion.memory.archive import Archive
@@ -41,19 +30,14 @@ from voice_companion.node.prompter import Prompter
 from voice_companion.node.registry import SessionRegistry
 from voice_companion.node.supervisor import Supervisor
 from voice_companion.node.upkeep import Upkeep
-from voice_companion.personas import load_personas
 from voice_companion.personas.own import OwnPersonas, voices_of
-from voice_companion.ports import ChatModel, OwnEngines, Recogniser, Voice
+from voice_companion.ports import OwnEngines
 from voice_companion.session.descriptions import Descriptions
-from voice_companion.session.failover import Failover
-from voice_companion.session.llm_service import LLMService
 from voice_companion.session.metering import MeteredModel
 from voice_companion.session.reminder_tools import ReminderTools
 from voice_companion.session.services import Services
 from voice_companion.session.sight import Sight
-from voice_companion.session.synthesizer import Synthesizer
-from voice_companion.session.transcriber import Transcriber
-from voice_companion.settings import REMOTE_HISTORY_TOKENS, Settings, signing_key
+from voice_companion.settings import Settings, signing_key
 from voice_companion.storage.client_secrets import SqlClientSecrets
 from voice_companion.storage.conversations import SqlConversations
 from voice_companion.storage.cues import SqlCues
@@ -67,6 +51,15 @@ from voice_companion.storage.reminders import SqlReminders
 from voice_companion.storage.schema import open_database
 from voice_companion.storage.transcripts import SqlTranscripts
 from voice_companion.storage.usage import SqlUsage
+from voice_companion.wiring.engines import (
+    head_start,
+    open_llm,
+    open_risk_classifier,
+    open_screen,
+    open_synthesizer,
+    open_transcriber,
+    personas_of,
+)
 
 EMBEDDED_TURNS, REMOTE_TURNS = 8, 256
 ONLINE_CONNECTIONS_PER_USER = 16
@@ -77,13 +70,6 @@ class Node:
     services: Services
     archive: Archive
     upkeep: Upkeep
-
-
-@asynccontextmanager
-async def open_llm_service(settings: Settings) -> AsyncIterator[LLMService]:
-    persona = personas_of(settings)[settings.persona]
-    async with AsyncExitStack() as stack:
-        yield await _llm(settings, stack, persona)
 
 
 @asynccontextmanager
@@ -116,11 +102,11 @@ async def open_node(
         if not (is_guest or shelf):
             await database.remove_shelf()
         persona = personas[settings.persona]
-        open_llm = partial(_llm, settings, stack, persona, own.llm, shelf, serves=True)
-        loading = await _head_start(settings, stack, open_llm) if not own.llm else None
+        opening = partial(open_llm, settings, stack, persona, own.llm, shelf, serves=True)
+        loading = await head_start(settings, stack, opening) if not own.llm else None
         synthesizer = await open_synthesizer(settings, stack, own.tts)
         transcriber = await open_transcriber(settings, stack, own.stt)
-        llm = await (loading or open_llm())
+        llm = await (loading or opening())
         admission = Admission(
             settings.max_turns or (EMBEDDED_TURNS if llm.model.local else REMOTE_TURNS)
         )
@@ -167,7 +153,7 @@ async def open_node(
             ),
             notices=notices,
             risk=risk,
-            screen=await _screen(),
+            screen=await open_screen(),
             tools=tools,
             reminders=reminders,
             prompter=Prompter(SqlCues(database), registry),
@@ -197,13 +183,6 @@ async def open_node(
         yield Node(services, Archive(memories, memory, album), upkeep)
 
 
-def personas_of(settings: Settings) -> dict[str, Persona]:
-    personas = load_personas(settings.personas_folder)
-    if settings.persona not in personas:
-        raise StartupError(f"COMPANION_PERSONA: must be one of {', '.join(personas)}")
-    return personas
-
-
 async def open_store(settings: Settings) -> Database:
     return await open_database(_store_url(settings))
 
@@ -211,106 +190,6 @@ async def open_store(settings: Settings) -> Database:
 def _store_url(settings: Settings) -> URL:
     url = settings.database_url.get_secret_value() if settings.database_url else None
     return locate(url, settings.data_dir)
-
-
-async def open_synthesizer(
-    settings: Settings, stack: AsyncExitStack, own: Sequence[Voice] = ()
-) -> Synthesizer | None:
-    voices: Sequence[VoiceEngine] = [*map(OwnVoice, own)] or await open_voices(settings)
-    for voice in voices:
-        stack.push_async_callback(voice.aclose)
-    if not voices:
-        return None
-    return Synthesizer(
-        voices,
-        timeout_s=settings.tts_timeout_s,
-        failover_after_s=settings.failover_after_s,
-        cooldown_s=settings.failover_cooldown_s,
-    )
-
-
-async def open_transcriber(
-    settings: Settings, stack: AsyncExitStack, own: Sequence[Recogniser] = ()
-) -> Transcriber | None:
-    if not own and settings.stt == "none":
-        return None
-    recognisers: list[RecogniserEngine] = [*map(OwnRecogniser, own)]
-    if not own:
-        recognisers.append(await open_recogniser(settings))
-        stack.push_async_callback(recognisers[0].aclose)
-    from voice_companion.engines.vad import Silero
-
-    return Transcriber(
-        recognisers,
-        (await asyncio.to_thread(Silero)).detector,
-        failover_after_s=settings.failover_after_s,
-        cooldown_s=settings.failover_cooldown_s,
-    )
-
-
-async def open_risk_classifier(stack: AsyncExitStack) -> RiskClassifier:
-    from voice_companion.engines.classifiers.risk import LearnedRisk, load_model
-    from voice_companion.engines.embeddings import load_embedder
-
-    classifier = LearnedRisk(await asyncio.to_thread(load_model, await load_embedder()))
-    stack.push_async_callback(classifier.aclose)
-    return classifier
-
-
-async def _screen() -> ReplyScreen:
-    from voice_companion.engines.classifiers.screen import load_screen
-    from voice_companion.engines.embeddings import load_embedder
-
-    return await asyncio.to_thread(load_screen, await load_embedder())
-
-
-async def _llm(
-    settings: Settings,
-    stack: AsyncExitStack,
-    persona: Persona,
-    own: Sequence[ChatModel] = (),
-    shelf: Path | None = None,
-    *,
-    serves: bool = False,
-) -> LLMService:
-    adapted = [OwnChat(model, settings.llm_timeout_s, settings.reply_tokens) for model in own]
-    models: Sequence[ChatEngine] = adapted or await open_models(settings, shelf)
-    for model in models:
-        stack.push_async_callback(model.aclose)
-    failover = Failover(
-        "llm",
-        models,
-        late_after_s=settings.failover_after_s,
-        cooldown_s=settings.failover_cooldown_s,
-    )
-    budget = (settings.history_tokens or REMOTE_HISTORY_TOKENS) if own else settings.prompt_budget
-    return LLMService(
-        failover, persona, budget, await open_classifier(encodes=serves or models[0].local)
-    )
-
-
-async def _head_start(
-    settings: Settings,
-    stack: AsyncExitStack,
-    open_llm: Callable[[], Coroutine[None, None, LLMService]],
-) -> asyncio.Task[LLMService] | None:
-    """Loads the embedded model beside the other engines.
-
-    A download comes last instead, so that a mistake in another setting is told without that wait.
-    """
-    if not await loads_from_disk(settings):
-        return None
-    from voice_companion.engines.embeddings import load_embedder
-
-    async def give_up() -> None:
-        loading.cancel()
-        await asyncio.gather(loading, return_exceptions=True)
-
-    # It shares libraries with the voice, and two threads must not import one at once.
-    await load_embedder()
-    loading = asyncio.create_task(open_llm())
-    stack.push_async_callback(give_up)
-    return loading
 
 
 async def _memory(

@@ -1,0 +1,1 @@
+"""The one place that joins engines and storage to the ports."""
