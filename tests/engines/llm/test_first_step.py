@@ -11,6 +11,7 @@ from voice_companion.core.language_notice import cannot_write, without_notices
 from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.core.tools import ToolCall, ToolSpec, ToolStep, ToolUse
+from voice_companion.engines.classifiers.needs import Need
 from voice_companion.engines.llm import argument_schema, tool_step
 from voice_companion.engines.llm.chooser import Choice, open_chooser
 from voice_companion.engines.llm.exchange import Exchange, exchanges
@@ -32,6 +33,11 @@ def talk(*parts):
 
 def step(name, result="Done."):
     return ToolStep([ToolUse(ToolCall(name, "{}", "1"), "succeeded", result)])
+
+
+async def test_a_faint_chance_that_the_world_is_meant_is_left_to_the_model():
+    choice = await (await open_chooser()).choose(exchanges(talk("It's snowing outside now.")), ())
+    assert (choice.need, choice.is_sure) == (Need.WORLD, False)
 
 
 async def test_tools_are_chosen_from_their_descriptions_in_either_language_and_for_follow_ups():

@@ -20,7 +20,7 @@ LIKELY = 0.2
 SURE, CERTAIN = 0.5, 0.7
 """Below the second, the model is asked whether a deed or the world is really meant."""
 WORTH_ASKING = 0.1
-"""The odds at which the model is asked whether a reminder is meant."""
+"""The odds at which the model is asked whether a reminder, or the world, is meant."""
 NEAR_IN_TALK, NEAR_IN_REQUEST = 0.5, 0.15
 """The cosine between a message and a tool's description, from plain talk to a sure request."""
 SURE_REQUEST = 0.45
@@ -104,7 +104,8 @@ class Chooser:
         others.sort(key=lambda tool: -fits[tool.name])
         chosen += [tool for tool in reversed(others[:MOST_TOOLS]) if fits[tool.name] >= least]
         is_asked_for = best >= WELL_ABOVE_THE_BAR and max(map(_asks, read)) == 1
-        return Choice(need if odds[need] >= LIKELY else Need.CHAT, chosen, is_sure, is_asked_for)
+        is_heeded = odds[need] >= (WORTH_ASKING if need is Need.WORLD else LIKELY)
+        return Choice(need if is_heeded else Need.CHAT, chosen, is_sure, is_asked_for)
 
     def _may_have_done(self, said: Sequence[Exchange]) -> bool:
         before = said[-2]
