@@ -1,9 +1,10 @@
 """The default local models through a real server. Run it on a quiet machine.
 
 python -m tests.bench.local_default emotions        24 varied messages, each in a new conversation
-python -m tests.bench.local_default talk [CHECKOUT] 60 typed turns, 8 spoken ones and a restart
+python -m tests.bench.local_default talk [CHECKOUT] 60 typed turns, 8 spoken, a restart, `starts`
+python -m tests.bench.local_default starts [CHECKOUT]  the time to start with the models on disk
 
-With a checkout of release 0.1.0, `talk` then runs that on the same GGUF, and compares the two.
+With a checkout of release 0.1.0, each runs that too, on the same GGUF and turn by turn.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import AsyncExitStack, asynccontextmanager
 from statistics import median
 
 import psutil
@@ -20,6 +22,7 @@ from tests.session.listening import sounds
 from tests.session.listening.live import microphone
 from voice_companion.engines.llm.model_file import DEFAULT_MODEL, find
 
+STARTS = 3
 THINK_S = 1
 """Between the end of playback and the next message."""
 BAD_NEWS = [
@@ -151,51 +154,91 @@ async def emotions():
     print("bad news:", dict(Counter(found[text]["emotion"] for text in BAD_NEWS)))
 
 
-def resident(server):
-    return sum(each.memory_info().rss for each in (server, *server.children()))
+def family(server):
+    root = psutil.Process(server.process.pid)
+    return [root, *root.children()]
 
 
-async def measure(**server_options):
-    hello = {"conversation_id": "c", "timezone": "Europe/London"}
-    clips = {text: sounds.say(text) for text in SPOKEN}
-    with tempfile.TemporaryDirectory() as folder:
-        async with process(data_dir=folder, **server_options) as server:
-            wire, watched = await server.hello(**hello), psutil.Process(server.process.pid)
+@asynccontextmanager
+async def alone(cores, server):
+    """A shared machine's speed drifts, so two servers take turns. The one that waits is frozen."""
+    async with cores:
+        for each in family(server):
+            each.resume()
+        yield
+        for each in family(server):
+            each.suspend()
+
+
+async def greeted(server):
+    wire = await server.socket(ping_interval=None)
+    await wire.send("hello", conversation_id="c", timezone="Europe/London")
+    await wire.first("notice")
+    return wire
+
+
+async def measure(cores, clips, **options):
+    times, spoken, sizes = [], [], []
+    async with AsyncExitStack() as stack:
+        options["data_dir"] = stack.enter_context(tempfile.TemporaryDirectory())
+        async with cores:
+            # To a frozen server, it would seem that its user had fallen quiet.
+            server = await stack.enter_async_context(process(**options, learn_after_s=3600))
+            wire = await greeted(server)
             await asyncio.sleep(5)
-            times, spoken, peak = [], [], 0
-            for text in TALK:
+        for text in TALK:
+            async with alone(cores, server):
                 times.append(await typed(wire, text))
-                peak = max(peak, resident(watched))
-            async with microphone(wire) as live:
-                for text, clip in clips.items():
-                    spoken.append(await answered(wire, text, live.play(clip)[1]))
-                    peak = max(peak, resident(watched))
+                sizes.append(sum(each.memory_info().rss for each in family(server)))
+        for text, clip in clips.items():
+            async with alone(cores, server), microphone(wire) as live:
+                spoken.append(await answered(wire, text, live.play(clip)[1]))
+                sizes.append(sum(each.memory_info().rss for each in family(server)))
+        async with cores:
+            for each in family(server):
+                each.resume()
             server.process.terminate()
             await server.process.wait()
-        began = time.monotonic()
-        async with process(data_dir=folder, **server_options) as server:
-            start_s = time.monotonic() - began
-            restarted_s = await typed(await server.hello(**hello), "I'm back.")
+            async with process(**options) as server:
+                restarted_s = await typed(await greeted(server), "I'm back.")
     return {
         "first audio from text, median (s)": median(times),
         "the slowest of those turns (s)": max(times),
         "from the end of speech, median (s)": median(spoken),
         "the first turn after a restart (s)": restarted_s,
         "the same, as a multiple of the median": restarted_s / median(times),
-        "start-up with the models on disk (s)": start_s,
-        "memory (GB)": peak / 1e9,
+        "memory (GB)": max(sizes) / 1e9,
     }
 
 
-async def talk(checkout=None):
-    now = await measure()
-    print(now, file=sys.stderr, flush=True)
-    model = find(DEFAULT_MODEL)
-    old = checkout and await measure(command=("backend", "serve"), cwd=checkout, llm_model=model)
+def releases(checkout):
+    old = {"command": ("backend", "serve"), "cwd": checkout, "llm_model": find(DEFAULT_MODEL)}
+    return [{}, old] if checkout else [{}]
+
+
+def show(now, old=None):
     for name, figure in now.items():
         against = f" {old[name]:.2f} | {figure / old[name]:.2f} |" if old else ""
         print(f"| {name} | {figure:.2f} |{against}")
 
 
+async def starts(checkout=None):
+    """The first round is left out, as whoever begins it reads the files for both."""
+
+    async def start_s(options):
+        began = time.monotonic()
+        async with process(**options):
+            return time.monotonic() - began
+
+    _, *rounds = [[await start_s(one) for one in releases(checkout)] for _ in range(1 + STARTS)]
+    show(*({"start-up, median (s)": median(times)} for times in zip(*rounds, strict=True)))
+
+
+async def talk(checkout=None):
+    cores, clips = asyncio.Lock(), {text: sounds.say(text) for text in SPOKEN}
+    show(*await asyncio.gather(*(measure(cores, clips, **one) for one in releases(checkout))))
+    await starts(checkout)
+
+
 if __name__ == "__main__":
-    asyncio.run({"emotions": emotions, "talk": talk}[sys.argv[1]](*sys.argv[2:]))
+    asyncio.run({"emotions": emotions, "talk": talk, "starts": starts}[sys.argv[1]](*sys.argv[2:]))
