@@ -77,7 +77,10 @@ async def test_later_chatter_crowds_no_fact_out_of_a_small_profile(lone):
     assert not note.holds_in(lines[1:])
 
 
-@pytest.mark.parametrize(("message", "lines"), [("My dog is ill.", 1), ("Is my dog ill?", 2)])
+@pytest.mark.parametrize(
+    ("message", "lines"),
+    [("My dog is ill.", 1), ("Is my dog ill?", 2), ("Say what you know about me.", 2)],
+)
 async def test_only_a_question_gives_a_small_model_a_second_line(message, lines):
     async def count(text):
         return estimate(text) // 2

@@ -1,7 +1,7 @@
 """Fits an app's own engines, which have one method each, to the ports that the server runs."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import Any, TypeVar, cast
@@ -76,6 +76,9 @@ class OwnChat(_Owned):
 
     def lacks(self, text: str, wanted: str) -> str | None:
         return None
+
+    def resumes(self, thread: Hashable) -> bool:
+        return False
 
     async def count(self, text: str) -> int:
         return tokens.estimate(text)

@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from voice_companion.core import prompt
 from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.memory.provenance import Source
+from voice_companion.core.memory.selection import asks_what_is_known
 from voice_companion.core.memory.words import is_question
 from voice_companion.core.window import Note
 
@@ -93,7 +94,7 @@ class MemoryNotes:
     ) -> list[MemoryNote]:
         """Best first. A small model is slow to read, so only a question gets it a second line."""
         notes: list[MemoryNote] = []
-        stretch = 2 if self._small and is_question(message) else 1
+        stretch = 2 if self._small and (is_question(message) or asks_what_is_known(message)) else 1
         allowance = min(self.recall_tokens * stretch, room // 2)
         for line in lines:
             if notes and self._small and stretch == 1:

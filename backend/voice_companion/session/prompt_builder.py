@@ -114,7 +114,7 @@ class PromptBuilder:
             self._budget, self._zone, self._meter.count, small=self._model.small
         )
         self._kept = _Continuity(Window(self._strategy), last_seen)
-        self._is_profile_unread = False
+        self._has_prompted = self._is_profile_unread = False
         self._lore = Lore(caller.persona.lorebook, self._budget)
         # A limit that the operator set holds for every character.
         self._stretch = (
@@ -167,7 +167,7 @@ class PromptBuilder:
 
     async def keep(self, built: Prompt) -> None:
         """Later prompts go on from this one. A trim that cannot be stored is made again."""
-        self._kept = built.continuity
+        self._kept, self._has_prompted = built.continuity, True
         if built.trimmed_to is not None:
             with suppress(Fault):
                 await self._services.store.move_window(self._caller.address, built.trimmed_to + 1)
@@ -230,15 +230,19 @@ class PromptBuilder:
         self, history: History, question: Question, known: Remembered, room: int
     ) -> Profile:
         """A new one takes seconds to read, so an answer has recall alone until an idle moment."""
-        if not (self._model.reads_ahead and history.messages) or question.tact is Tact.GREETING:
+        if not self._is_midway(history) or question.tact is Tact.GREETING:
             return await self._new_profile(history, known, room)
         kept = Profile() if self._is_profile_unread else self._kept.profile
         return kept.while_true(known.profile, room)
 
     async def _new_profile(self, history: History, known: Remembered, room: int) -> Profile:
         note, kept = await self._notes.profile(known.profile, room), self._kept.profile
-        is_midway = self._model.reads_ahead and history.messages
-        return Profile(note, opens=not is_midway or kept.opening == note.text)
+        return Profile(note, opens=not self._is_midway(history) or kept.opening == note.text)
+
+    def _is_midway(self, history: History) -> bool:
+        """Whether the model has read talk that a change to the system message would cost it."""
+        has_read = self._has_prompted or self._model.resumes(self._caller.address)
+        return self._model.reads_ahead and has_read and bool(history.messages)
 
     async def _read_ahead(self, history: History | None, tools: Sequence[ToolSpec]) -> bool:
         """True if it trimmed."""
@@ -250,7 +254,9 @@ class PromptBuilder:
         room = await self.room_beside(Question("")) - reserve - self._lore.most_tokens // 2
         known = await self._recall(Question(""), await self._likely_shown(history, Question("")))
         profile = await self._new_profile(history, known, room)
-        self._is_profile_unread = profile.among_messages not in (None, self._kept.window.profile)
+        is_new = profile.among_messages not in (None, self._kept.window.profile)
+        # If the last reading was cut short too, the next answer waits for this one.
+        self._is_profile_unread = is_new and not self._is_profile_unread
         fit, continuity = await self._earlier(
             history, profile, room - profile.note.cost, live=False
         )

@@ -110,20 +110,43 @@ async def test_a_conversation_is_not_read_again_after_a_stop(tmp_path, read):
         assert not shelf.exists()
 
 
-async def test_a_profile_learned_midway_costs_no_turn_its_time_and_is_read_once(read):
-    walks = " ".join(["I walked by the sea."] * 20)
-    async with running(**SETTINGS, tts="none", memory=True, history_tokens=1000) as server:
-        await talk(server, read, walks)
-        fact = {"id": "f" + 32 * "0", "text": "The user's name is Priya.", "created_at": 1.7e9}
-        await server.http("POST", "/v1/import", json={"conversations": [], "facts": [fact]})
-        read.clear()
+WALKS = " ".join(["I walked by the sea."] * 20)
+REMEMBERING = SETTINGS | {"tts": "none", "memory": True, "history_tokens": 1000}
+
+
+async def learn_name(server):
+    fact = {"id": "f" + 32 * "0", "text": "The user's name is Priya.", "created_at": 1.7e9}
+    await server.http("POST", "/v1/import", json={"conversations": [], "facts": [fact]})
+
+
+def last_answered(read):
+    return [prompt for prompt, _ in read if prompt.endswith("[EMOTION:")][-1]
+
+
+async def test_a_profile_learned_midway_is_read_without_the_talk_before_it(read):
+    async with running(**REMEMBERING) as server:
         wire = await server.hello(conversation_id="c")
+        await wire.turn(WALKS)
+        await read_ahead(read, WALKS)
+        await learn_name(server)
+        read.clear()
         for text in ("Hello.", "Thanks."):
             await wire.turn(text)
             await read_ahead(read, text)
-    *_, last = (prompt for prompt, _ in read if prompt.endswith("[EMOTION:"))
-    assert last.count("Priya") == 1 and last.index("Priya") > last.index(walks)
-    assert max(count for _, count in read) < len(walks.split())
+    last = last_answered(read)
+    assert last.count("Priya") == 1 and last.index("Priya") > last.index(WALKS)
+    assert max(count for _, count in read) < len(WALKS.split())
+
+
+async def test_a_new_profile_costs_a_restart_nothing_and_comes_at_the_next_hello(tmp_path, read):
+    async with running(**REMEMBERING, data_dir=tmp_path) as server:
+        await talk(server, read, WALKS)
+        await learn_name(server)
+    async with running(**REMEMBERING, data_dir=tmp_path) as server:
+        await talk(server, read, "Hello.")
+        assert max(count for _, count in read) < len(WALKS.split())
+        await talk(server, read, "Thanks.")
+    assert last_answered(read).index("Priya") < last_answered(read).index(WALKS)
 
 
 @pytest.mark.parametrize(

@@ -100,12 +100,14 @@ class EmbeddedModel:
         self._slots: OrderedDict[int, str | None] = OrderedDict.fromkeys(range(LIVE_SLOTS))
         self._settled: set[int] = set()
         """Slots that hold only what is stored: no app's context, guess or unspoken words."""
+        self._resumed: set[str] = set()
         self._counts: OrderedDict[int, int] = OrderedDict()
         self._one_job = asyncio.Lock()
         self._job_prompt: list[int] = []
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
         request = replace(request, messages=without_notices(request.messages))
+        self._resumed.discard(digest(repr(request.thread)))
         with self._priority.live():
             said, step = exchanges(request.messages), ToolStep(self._llama)
             choice = await self._chooser.choose(said, request.tools)
@@ -146,6 +148,9 @@ class EmbeddedModel:
 
     def lacks(self, text: str, wanted: str) -> str | None:
         return self._languages.lacking(text, wanted)
+
+    def resumes(self, thread: Hashable) -> bool:
+        return digest(repr(thread)) in self._resumed.intersection(self._slots.values())
 
     async def count(self, text: str) -> int:
         key = hash(text)
@@ -198,6 +203,7 @@ class EmbeddedModel:
             with suppress(Fault, OSError):
                 await self._llama.restore(slot, self._bookmarks.file(holder))
                 self._slots[slot] = holder
+                self._resumed.add(holder)
                 self._settled.add(slot)
         await asyncio.to_thread(self._bookmarks.clear)
 

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Hashable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -94,6 +94,9 @@ class RemoteModel:
 
     def lacks(self, text: str, wanted: str) -> str | None:
         return None
+
+    def resumes(self, thread: Hashable) -> bool:
+        return False
 
     async def count(self, text: str) -> int:
         return tokens.estimate(text)
