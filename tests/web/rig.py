@@ -70,6 +70,7 @@ class Visitor:
         if script:
             await visitor.page.add_init_script(script)
         await visitor.page.goto(url)
+        await expect(visitor.page.locator("#face:empty")).to_have_count(0)
         return visitor
 
     async def _accept(self, question):

@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.server import running, until
-from tests.web.rig import network
+from tests.web.rig import Visitor, network
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -122,3 +122,36 @@ async def test_another_app_imports_the_module_alone_and_renews_its_token(visit):
         first, *rest = [url for url in user.requested if url.endswith(".js")]
         assert first == f"{server.url}/web/companion.js"
         assert all(url.startswith(f"{server.url}/web/client/") for url in rest)
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+async def test_talk_does_not_wait_for_the_drawing_of_the_face(window, server, is_lost):
+    async with await window.new_page() as page:
+        user, held = Visitor(page), []
+        await page.route("**/face.svg", lambda route: held.append(route))
+        await page.goto(server.url)
+        await until(lambda: held)
+        if is_lost:
+            await held[0].fulfill(status=502)
+        server.chat.then("[EMOTION:sad]\nOh no.")
+        await page.mouse.move(9, 9)
+        await user.type("Hello")
+        await expect(user.replies).to_have_text(["Oh no."])
+        if not is_lost:
+            await held[0].continue_()
+            await page.locator("[data-look=sad]").wait_for()
+        assert user.problems == []
+
+
+async def test_the_box_opens_only_once_a_link_has_said_who_the_user_is(window, shared_server):
+    async with await window.new_page() as page:
+        user, held = Visitor(page), []
+        await page.route("**/v1/me", lambda route: held.append(route), times=1)
+        await page.goto(f"{shared_server.url}/#token={shared_server.token('slow-link')}")
+        await until(lambda: held)
+        await expect(user.box).to_be_disabled()
+        await expect(user.button("I got the job!")).to_be_disabled()
+        await held[0].continue_()
+        await user.type("Hello")
+        await expect(user.said).to_have_text(["Hello"])
+        await expect(user.replies).to_have_count(1)

@@ -18,13 +18,14 @@ translatePage();
 
 export const companion = new Companion({ region: new Intl.Locale(navigator.language).region });
 const conversation = new Conversation(companion);
-const account = new Account(companion, conversation, new Composer(companion, conversation));
+const composer = new Composer(companion, conversation);
+const account = new Account(companion, conversation, composer);
 
-await showStage(companion);
+showStage(companion);
 wireConversations(conversation);
 wireCharacters(conversation);
 wireMemories();
 wireReminders(companion);
 wireVoice(companion);
 watchConnection(companion, { askForToken: wireSettings(account), reopen: () => conversation.reopen() });
-account.start();
+account.start().then(() => composer.open());

@@ -59,15 +59,13 @@ export class Face {
   #livelyUntil = 0;
   #calm = matchMedia("(prefers-reduced-motion: reduce)");
 
-  static async load(holder) {
+  /** Puts the drawing in `holder`. Until then the face takes emotions, and draws nothing. */
+  async load(holder) {
     const response = await fetch(new URL("face.svg", import.meta.url));
-    const drawing = new DOMParser().parseFromString(await response.text(), "image/svg+xml");
-    return new Face(holder.appendChild(drawing.documentElement));
-  }
-
-  constructor(svg) {
-    this.#svg = svg;
+    if (!response.ok) throw new Error(`face.svg answered ${response.status}`);
+    const svg = new DOMParser().parseFromString(await response.text(), "image/svg+xml").documentElement;
     this.#parts = Object.fromEntries([...svg.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]));
+    this.#svg = holder.appendChild(svg);
   }
 
   get strength() {
@@ -83,6 +81,7 @@ export class Face {
 
   /** Turns the eyes toward a point of the window. */
   lookAt(x, y) {
+    if (!this.#svg) return;
     const box = this.#svg.getBoundingClientRect();
     this.#livelyUntil = this.#time + GLIDE_MS;
     this.#look = { x: Math.tanh((x - box.x) / box.width - 0.5), y: Math.tanh((y - box.y) / box.height - 0.5) };
@@ -90,6 +89,7 @@ export class Face {
 
   /** Draws one frame. `mouth` is a shape of `timing`, or null when nothing is being said. */
   draw(time, mouth) {
+    if (!this.#svg) return;
     const calm = this.#calm.matches;
     const look = this.pose ?? this.emotion;
     const changed = this.#svg.dataset.look !== look;

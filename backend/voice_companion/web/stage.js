@@ -10,8 +10,10 @@ const CAPTION_LINGER_MS = 1200;
 const EMOTION_LINGER_MS = 12000;
 const PETTED_MS = 1400;
 
-export async function showStage(companion) {
-  const face = await Face.load($("#face"));
+export function showStage(companion) {
+  const face = new Face();
+  // Talk goes on without the drawing.
+  face.load($("#face")).catch(console.error);
   const [app, caption, said, unsaid, voice] = ["#app", "#caption", "#said", "#unsaid", "#voice"].map((id) => $(id));
   let name = "";
   let conversation;
