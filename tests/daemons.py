@@ -7,11 +7,22 @@ import tempfile
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.server import free_port, until
 
 NGINX_SITE = Path(__file__).parents[1] / "docs/deploy/nginx.conf"
+
+
+def children_with(word, pid=None):
+    """The living child processes whose command has this word. Any may end while it is read."""
+    found = []
+    for child in psutil.Process(pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if any(word in part for part in child.cmdline()):
+                found.append(child)
+    return found
 
 
 class Daemon:

@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import psutil
-
 from tests import daemons
 from tests.http.test_access import SECRET
 from tests.server import Server, running
@@ -20,7 +18,7 @@ async def test_the_longest_search_passes_and_none_is_logged_when_the_nodes_are_d
         finally:
             await starting.__aexit__(None, None, None)
         assert (await search("Zebedee"))[0] == (await front.http("GET", "/v1/me"))[0] == 502
-        [proxy] = [child for child in psutil.Process().children() if child.name() == "nginx"]
+        [proxy] = daemons.children_with("nginx")
         words = " ".join(proxy.cmdline()).split()
         log = Path(words[words.index("-e") + 1]).read_text()
     assert "Zebedee" not in log and "/v1/me " in log

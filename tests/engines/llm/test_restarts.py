@@ -7,6 +7,7 @@ from contextlib import aclosing
 import psutil
 import pytest
 
+from tests.daemons import children_with
 from tests.server import TINY_MODEL, process, running, until
 from voice_companion.core import prompt
 from voice_companion.core.errors import StartupError
@@ -35,9 +36,15 @@ def read(monkeypatch):
 
 
 def workers(pid=None):
-    children = psutil.Process(pid).children()
-    alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if child.cmdline()[-1].endswith("worker.py")]
+    return children_with("llm/worker.py", pid)
+
+
+def has_ended(worker):
+    """With all its threads, since only then can its parent tell."""
+    try:
+        return worker.status() == psutil.STATUS_ZOMBIE and worker.num_threads() == 1
+    except psutil.NoSuchProcess:
+        return True
 
 
 async def test_it_outlasts_a_signal_to_stop_and_is_started_again_if_it_dies():
@@ -47,7 +54,7 @@ async def test_it_outlasts_a_signal_to_stop_and_is_started_again_if_it_dies():
         worker.terminate()
         assert [piece async for piece in model.stream(HELLO)] and workers() == [worker]
         worker.kill()
-        await until(lambda: len(psutil.Process(worker.pid).threads()) == 1 and not workers())
+        await until(lambda: has_ended(worker))
         assert [piece async for piece in model.stream(HELLO)] and len(workers()) == 1
     assert not workers()
 
@@ -55,7 +62,7 @@ async def test_it_outlasts_a_signal_to_stop_and_is_started_again_if_it_dies():
 async def test_it_ends_with_a_server_that_is_killed():
     async with process(**SETTINGS | {"llm_base_url": ""}, tts="none", stt="none") as server:
         [worker] = workers(server.process.pid)
-    await until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    await until(lambda: has_ended(worker))
 
 
 async def test_a_start_that_fails_leaves_no_process(tmp_path):

@@ -2,10 +2,10 @@
 
 import asyncio
 
-import psutil
 import pytest
 from aiohttp import web
 
+from tests.daemons import children_with
 from tests.engines.tts.speaking import remote, say, speaking
 from tests.engines.tts.test_turns import audio_of, codes
 from tests.server import only, running, texts, until
@@ -44,9 +44,7 @@ async def hub(monkeypatch, tmp_path):
 
 
 def fetchers():
-    children = psutil.Process().children()
-    alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if kokoro_files.__name__ in child.cmdline()]
+    return children_with(kokoro_files.__name__)
 
 
 async def test_text_goes_on_during_a_fetch_and_each_conversation_is_told_once(hub):
