@@ -19,7 +19,7 @@ from voice_companion.engines.classifiers.needs import Need
 from voice_companion.engines.llm.chooser import REMINDER_TOOLS, open_chooser
 from voice_companion.engines.llm.exchange import Exchange
 from voice_companion.engines.llm.languages import Languages
-from voice_companion.session.reminder_tools import SPECS
+from voice_companion.session.tools.reminder_tools import SPECS
 
 MESSAGES = 300
 REQUESTS = {

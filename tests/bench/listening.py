@@ -18,7 +18,7 @@ from tests.server import only, process, texts
 from tests.session.listening import sounds
 from tests.session.listening.live import at_rest, microphone
 from tests.standins.chat import ChatStandIn
-from voice_companion.session.microphone import MAX_SPEED
+from voice_companion.session.hearing.microphone import MAX_SPEED
 
 STORY = (
     "[EMOTION:happy]\nOnce there was a fox who lived by the river. "

@@ -16,7 +16,7 @@ from tests.memory.person import Person
 from tests.server import running, texts
 from voice_companion import logs
 from voice_companion.engines.llm.model_file import DEFAULT_MODEL
-from voice_companion.session.prompt_builder import PromptBuilder
+from voice_companion.session.prompts.prompt_builder import PromptBuilder
 from voice_companion.settings import Settings
 
 DOG, ITS_NAME = "My dog is called Biscuit.", "What's my dog's name?"

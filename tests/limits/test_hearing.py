@@ -17,8 +17,8 @@ from voice_companion.core.ports.hearing import FRAME, Clip, Recognition
 from voice_companion.engines import vad
 from voice_companion.engines.vad import Silero
 from voice_companion.node import intake, microphones
-from voice_companion.session.transcriber import CLIPS_PER_USER, Transcriber
-from voice_companion.session.utterance_detector import UtteranceDetector
+from voice_companion.session.hearing.transcriber import CLIPS_PER_USER, Transcriber
+from voice_companion.session.hearing.utterance_detector import UtteranceDetector
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from voice_companion.core.memory.memories import Recalled
 from voice_companion.core.ports.store import Address, NewTurn
 from voice_companion.core.tokens import estimate
 from voice_companion.engines import embeddings, hub
-from voice_companion.session.memory_notes import MemoryNotes
+from voice_companion.session.prompts.memory_notes import MemoryNotes
 from voice_companion.storage.memory import entries
 
 DOG = "I have a beagle named Biscuit."

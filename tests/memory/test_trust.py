@@ -11,7 +11,7 @@ from tests.memory.person import Person
 from tests.memory.rig import lesson
 from tests.server import only, texts, until
 from tests.standins.chat import USUAL, fails, waits
-from voice_companion.storage.memory import removal, rows, transfer
+from voice_companion.storage.memory import importing, removal, rows
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -303,14 +303,14 @@ async def test_erasing_stops_an_import(ann, monkeypatch):
         loop.call_soon_threadsafe(begun.set)
         return real(job, db, batch)
 
-    loop, begun, real = asyncio.get_running_loop(), asyncio.Event(), transfer._Import.add
-    monkeypatch.setattr(transfer._Import, "add", add)
+    loop, begun, real = asyncio.get_running_loop(), asyncio.Event(), importing.Import.add
+    monkeypatch.setattr(importing.Import, "add", add)
     said = [{"role": "user", "text": f"Note {n}"} for n in range(8000)]
     file = {"conversations": [{"id": "all", "messages": said}]}
-    importing = asyncio.create_task(ann.request("POST", "import", file))
+    sending = asyncio.create_task(ann.request("POST", "import", file))
     await begun.wait()
     await ann.call("DELETE", "me")
-    status, answer = await importing
+    status, answer = await sending
     assert (status, answer["error"]["code"]) == (409, "erased")
     assert (await ann.call("GET", "export"))["conversations"] == []
 

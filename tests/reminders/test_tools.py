@@ -8,7 +8,7 @@ import pytest
 from tests.reminders.rig import seconds, use
 from voice_companion.core.ports.risk import Risk
 from voice_companion.core.tools import ToolError
-from voice_companion.session.reminder_tools import ReminderTools
+from voice_companion.session.tools.reminder_tools import ReminderTools
 from voice_companion.storage import reminders
 from voice_companion.storage.reminders import SqlReminders
 

@@ -17,7 +17,7 @@ from voice_companion import Client, Fault
 from voice_companion.core import opus
 from voice_companion.core.packet_fitting import ROUNDING_MS, PacketFitter
 from voice_companion.core.speech import BYTES_PER_MS, Timeline
-from voice_companion.session.microphone import BURST_S, Microphone
+from voice_companion.session.hearing.microphone import BURST_S, Microphone
 
 CHUNKS = ["Here is the first sentence.", "Now comes a second.", "And this one is the very last."]
 REPLY = "[EMOTION:gentle]\n" + " ".join(CHUNKS)

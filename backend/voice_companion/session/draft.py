@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine
 from typing import Any, Self
 
-from voice_companion.session.prompt_builder import Prompt
+from voice_companion.session.prompts.prompt_builder import Prompt
 from voice_companion.session.reply_reader import Part
 
 

@@ -14,8 +14,8 @@ from voice_companion.core.history import History
 from voice_companion.core.prompt import ARRIVAL
 from voice_companion.core.reply import Chunk
 from voice_companion.core.turn_signals import Prompted
-from voice_companion.session.prompt_builder import Question
-from voice_companion.session.recollection import Recollection
+from voice_companion.session.prompts.recollection import Recollection
+from voice_companion.session.question import Question
 from voice_companion.session.reply_reader import Part
 from voice_companion.session.reply_writer import ReplyWriter
 from voice_companion.session.safe_reply import safe_reply

@@ -23,6 +23,8 @@ from voice_companion.core.usage import TokenCount
 from voice_companion.logs import content
 from voice_companion.session import metering
 from voice_companion.session.failover import Attempts, Failover
+from voice_companion.session.pictures.sight import Sight
+from voice_companion.session.pictures.viewing import Viewing
 from voice_companion.session.reply_reader import (
     Manner,
     Marked,
@@ -31,8 +33,6 @@ from voice_companion.session.reply_reader import (
     ReplyReader,
     Untagged,
 )
-from voice_companion.session.sight import Sight
-from voice_companion.session.viewing import Viewing
 from voice_companion.session.watchdog import Watchdog
 
 STALL_S = 10

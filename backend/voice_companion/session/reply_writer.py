@@ -19,7 +19,8 @@ from voice_companion.core.turn_signals import Prompted, Wrote
 from voice_companion.core.usage import TokenCount
 from voice_companion.session.care import Care
 from voice_companion.session.draft import Draft
-from voice_companion.session.prompt_builder import Prompt, PromptBuilder, Question
+from voice_companion.session.prompts.prompt_builder import Prompt, PromptBuilder
+from voice_companion.session.question import Question
 from voice_companion.session.reply_reader import Manner, Marked, Part
 from voice_companion.session.safe_reply import safe_reply
 from voice_companion.session.scope import SessionScope

@@ -15,15 +15,17 @@ from voice_companion.core.tact import Tact
 from voice_companion.core.tools import ToolStep
 from voice_companion.core.turn_signals import Held, Interrupted
 from voice_companion.session.care import Care
-from voice_companion.session.client_tools import ClientTools
 from voice_companion.session.draft import Draft
 from voice_companion.session.greeter import Greeter
 from voice_companion.session.limits import TurnLimits
-from voice_companion.session.prompt_builder import PromptBuilder, Question
-from voice_companion.session.recollection import Recollection
+from voice_companion.session.prompts.prompt_builder import PromptBuilder
+from voice_companion.session.prompts.read_ahead import read_ahead
+from voice_companion.session.prompts.recollection import Recollection
+from voice_companion.session.question import Question
 from voice_companion.session.reply_writer import ReplyWriter
 from voice_companion.session.scope import SessionScope
-from voice_companion.session.tool_runner import ToolRunner
+from voice_companion.session.tools.client_tools import ClientTools
+from voice_companion.session.tools.tool_runner import ToolRunner
 from voice_companion.session.turn import Turn
 
 GO_ON_S = 5
@@ -100,7 +102,8 @@ class Responder:
     def warm(self, history: History | None = None) -> None:
         self.stop_warming()
         if not (self._scope.presence.leaving or self._scope.presence.closing):
-            warming = self._prompts.warm(history, self._tools.specs())
+            address, tools = self._scope.caller.address, self._tools.specs()
+            warming = read_ahead(self._services, address, self._prompts, history, tools)
             self._warming = self._scope.tasks.create_task(warming)
 
     def stop_warming(self) -> None:

@@ -20,10 +20,10 @@ from voice_companion.node.limits import UserLimits
 from voice_companion.node.prompter import Prompter
 from voice_companion.node.registry import SessionRegistry
 from voice_companion.personas.own import OwnPersonas
+from voice_companion.session.hearing.transcriber import Transcriber
 from voice_companion.session.llm_service import LLMService
-from voice_companion.session.sight import Sight
+from voice_companion.session.pictures.sight import Sight
 from voice_companion.session.synthesizer import Synthesizer
-from voice_companion.session.transcriber import Transcriber
 from voice_companion.settings import Settings
 
 

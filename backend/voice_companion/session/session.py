@@ -22,14 +22,14 @@ from voice_companion.core.ports.store import Address, Opened
 from voice_companion.session import handover
 from voice_companion.session.caller import Caller
 from voice_companion.session.care import Care
-from voice_companion.session.client_tools import ClientTools
+from voice_companion.session.hearing.microphone import check_rate
+from voice_companion.session.hearing.speech_input import SpeechInput
 from voice_companion.session.initiative import Initiative
-from voice_companion.session.microphone import check_rate
 from voice_companion.session.outbox import Outbox
 from voice_companion.session.responder import Responder
 from voice_companion.session.scope import Presence, SessionScope
 from voice_companion.session.services import Services
-from voice_companion.session.speech_input import SpeechInput
+from voice_companion.session.tools.client_tools import ClientTools
 from voice_companion.session.turn_taking import TurnTaking
 
 INBOX_ITEMS = 32

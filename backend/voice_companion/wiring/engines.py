@@ -20,9 +20,9 @@ from voice_companion.engines.tts import open_voices
 from voice_companion.personas import load_personas
 from voice_companion.ports import ChatModel, Recogniser, Voice
 from voice_companion.session.failover import Failover
+from voice_companion.session.hearing.transcriber import Transcriber
 from voice_companion.session.llm_service import LLMService
 from voice_companion.session.synthesizer import Synthesizer
-from voice_companion.session.transcriber import Transcriber
 from voice_companion.settings import REMOTE_HISTORY_TOKENS, Settings
 
 

@@ -32,11 +32,11 @@ from voice_companion.node.supervisor import Supervisor
 from voice_companion.node.upkeep import Upkeep
 from voice_companion.personas.own import OwnPersonas, voices_of
 from voice_companion.ports import OwnEngines
-from voice_companion.session.descriptions import Descriptions
 from voice_companion.session.metering import MeteredModel
-from voice_companion.session.reminder_tools import ReminderTools
+from voice_companion.session.pictures.descriptions import Descriptions
+from voice_companion.session.pictures.sight import Sight
 from voice_companion.session.services import Services
-from voice_companion.session.sight import Sight
+from voice_companion.session.tools.reminder_tools import ReminderTools
 from voice_companion.settings import Settings, signing_key
 from voice_companion.storage.client_secrets import SqlClientSecrets
 from voice_companion.storage.conversations import SqlConversations

@@ -26,4 +26,7 @@ parser.add_argument("--entrants", nargs="+", choices=report.NAMES, default=list(
 parser.add_argument("--recogniser-ms", type=int, default=300, help="the delay of a transcription")
 parser.add_argument("--seed", type=int, default=0, help="of the order, the pauses and the noise")
 parser.add_argument("--utterances", type=int, help="only the first so many")
-asyncio.run(main(parser.parse_args()))
+args = parser.parse_args()
+if args.utterances is not None and args.utterances < track.WARM_UPS:
+    parser.error(f"--utterances must be at least {track.WARM_UPS}, as so many warm a server up")
+asyncio.run(main(args))

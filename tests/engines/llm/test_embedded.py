@@ -19,7 +19,7 @@ from voice_companion.engines.llm.chooser import Choice
 from voice_companion.engines.llm.embedded import open_embedded
 from voice_companion.engines.llm.exchange import Exchange
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
-from voice_companion.session.reminder_tools import SPECS as REMINDER_SPECS
+from voice_companion.session.tools.reminder_tools import SPECS as REMINDER_SPECS
 from voice_companion.settings import Settings
 
 SETTINGS = {"llm_base_url": None, "llm_model": TINY_MODEL, "reply_tokens": 24}

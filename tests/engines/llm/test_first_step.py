@@ -17,8 +17,8 @@ from voice_companion.engines.llm.chooser import Choice, open_chooser
 from voice_companion.engines.llm.exchange import Exchange, exchanges
 from voice_companion.engines.llm.languages import Languages
 from voice_companion.engines.llm.steering import NOTES, TOOL_FAILED, TOOL_RAN, steer
-from voice_companion.session.reminder_tools import SPECS
 from voice_companion.session.reply_reader import Manner, ReplyReader
+from voice_companion.session.tools.reminder_tools import SPECS
 
 TOOLS = [
     *SPECS,

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 import sys
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
@@ -141,3 +142,21 @@ async def test_a_question_about_tools_begins_with_what_was_read_at_start_up(tmp_
         await model.warm(ChatRequest([{"role": "user", "content": ""}]))
         await ToolStep(model._llama).confirms([Exchange(), Exchange("Call Jo")], Need.DEED)
     assert "stamps" in prompts[-2] and prompts[-1].startswith(prompts[-2])
+
+
+async def test_a_doubt_leans_to_the_world_and_not_to_a_deed_and_both_have_an_example():
+    class Model:
+        async def template(self, messages):
+            answers.update(one["content"] for one in messages if one["role"] == "assistant")
+            return ""
+
+        async def generate(self, body):
+            leans.append(dict(body["logit_bias"]))
+            allowed.update(re.findall(r'"(\w+)"', body["grammar"]))
+            yield {"content": "none", "tokens_evaluated": 1, "tokens_predicted": 1}
+
+    answers, allowed, leans = set(), set(), []
+    for need in (Need.WORLD, Need.DEED):
+        assert not await ToolStep(Model()).confirms([Exchange(), Exchange("Hm")], need)
+    assert leans[0]["none"] < 0 and not leans[1]
+    assert len(allowed) == 3 and allowed <= answers

@@ -11,7 +11,7 @@ from voice_companion.core.listening.events import Abandoned, Finished, Hold, Rel
 from voice_companion.core.listening.thinned import ThinnedAudio
 from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE
 from voice_companion.node.microphones import Microphones
-from voice_companion.session.utterance_detector import UtteranceDetector
+from voice_companion.session.hearing.utterance_detector import UtteranceDetector
 
 REPLY_RATE = 24_000
 FORGOTTEN_AFTER_MS = 2000

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.session.listening import sounds
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.hearing import FRAME, RATE
-from voice_companion.session.microphone import BURST_S, MAX_ENDS, Microphone, check_rate
+from voice_companion.session.hearing.microphone import BURST_S, MAX_ENDS, Microphone, check_rate
 
 
 def drain(microphone):

@@ -5,7 +5,11 @@ import pytest
 from tests.session.listening import sounds
 from tests.session.listening.rig import Reply, hear, hear_with_echo
 from tests.session.listening.sounds import REPLY_VOICE, USER_VOICE, echo_path, room, say, silence
+from voice_companion.core.listening.echo import EchoMatcher
 from voice_companion.core.listening.events import Finished, Hold, Release, Started
+from voice_companion.core.listening.thinned import ThinnedAudio
+from voice_companion.core.ports.hearing import FRAME, FRAME_MS
+from voice_companion.core.speech import SAMPLE_RATE
 
 REPLY = "I think the best part of the weekend was the long walk by the river, in the sun."
 OBJECTION = "No that is not what I meant."
@@ -93,3 +97,14 @@ async def test_speech_is_heard_through_an_echo(whisper):
     rig = await hear_with_echo(whisper, Reply(REPLY), echo_path(0.15), objection)
     assert rig.kinds[:2] == [Hold, Started] and rig.kinds[-1] is Finished
     assert sounds.word_error([OBJECTION], rig.texts) < 0.3
+
+
+@pytest.mark.parametrize("gap_frames, is_echo", [(1, True), (12, False), (50, False)])
+def test_a_hushed_room_pushes_an_echo_out_of_the_recent_sound(gap_frames, is_echo):
+    audio, reply, matcher = say(REPLY, REPLY_VOICE), ThinnedAudio(), EchoMatcher()
+    reply.add(sounds.pcm(audio, SAMPLE_RATE))
+    frames = audio[: 60 * FRAME].reshape(-1, FRAME)
+    matcher.hear(frames[:58])
+    matcher.hear_hush(gap_frames)
+    matcher.hear(frames[59:] if is_echo else room(1)[:FRAME].reshape(1, -1))
+    assert matcher.matches(reply, 60 * FRAME_MS) is is_echo

@@ -15,7 +15,7 @@ from voice_companion.core.language import has_chinese
 from voice_companion.core.listening.transcript import spoken
 from voice_companion.core.ports.hearing import Clip
 from voice_companion.engines.stt.whisper import STYLES, _derailed, _Reading
-from voice_companion.session import transcriber as transcribing
+from voice_companion.session.hearing import transcriber as transcribing
 
 
 def chinese(text):

@@ -38,7 +38,7 @@ from voice_companion.engines.llm.llama import (
 )
 from voice_companion.engines.llm.model_file import DEFAULT_MODEL
 from voice_companion.engines.llm.priority import GaveWayError, Priority, Rank
-from voice_companion.engines.llm.saved_prompts import Bookmarks, digest
+from voice_companion.engines.llm.saved_prompts import Bookmarks, holder_of
 from voice_companion.engines.llm.steering import steer
 from voice_companion.engines.llm.tool_step import ToolStep, opening
 from voice_companion.settings import Settings
@@ -107,7 +107,7 @@ class EmbeddedModel:
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
         request = replace(request, messages=without_notices(request.messages))
-        self._resumed.discard(digest(repr(request.thread)))
+        self._resumed.discard(holder_of(request.thread))
         with self._priority.live():
             said, step = exchanges(request.messages), ToolStep(self._llama)
             choice = await self._chooser.choose(said, request.tools)
@@ -150,7 +150,7 @@ class EmbeddedModel:
         return self._languages.lacking(text, wanted)
 
     def resumes(self, thread: Hashable) -> bool:
-        return digest(repr(thread)) in self._resumed.intersection(self._slots.values())
+        return holder_of(thread) in self._resumed.intersection(self._slots.values())
 
     async def count(self, text: str) -> int:
         key = hash(text)
@@ -276,7 +276,7 @@ class EmbeddedModel:
 
     def _slot(self, thread: Hashable) -> int:
         """The thread's own, else the one warmed at start-up, else the one unused for longest."""
-        name, latest = None if thread is None else digest(repr(thread)), list(reversed(self._slots))
+        name, latest = None if thread is None else holder_of(thread), list(reversed(self._slots))
         own = (slot for holder in (name, None) for slot in latest if self._slots[slot] == holder)
         slot = next(own, next(iter(self._slots)))
         self._slots[slot] = name

@@ -1,6 +1,7 @@
 """Keeps on disk what the model has read, so that a restart need not read it again."""
 
 import hashlib
+from collections.abc import Hashable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +21,7 @@ class Primers:
         self.reader = f"{model} {about.st_size} {about.st_mtime_ns} {version('xllamacpp')}"
 
     def file(self, prompt: str) -> Path:
-        return self._folder / digest(f"{self.reader}\n{prompt}")
+        return self._folder / _digest(f"{self.reader}\n{prompt}")
 
     def used(self, file: Path) -> bool:
         """Whether it is there. Those that were unused for longest are deleted."""
@@ -42,7 +43,7 @@ class Bookmarks:
     """
 
     def __init__(self, folder: Path, reader: str) -> None:
-        self._folder, self._suffix = folder, f".{digest(reader)}"
+        self._folder, self._suffix = folder, f".{_digest(reader)}"
 
     def file(self, holder: str) -> Path:
         return self._folder / f"{holder}{self._suffix}"
@@ -58,5 +59,10 @@ class Bookmarks:
             file.unlink(missing_ok=True)
 
 
-def digest(text: str) -> str:
+def holder_of(thread: Hashable) -> str:
+    """A conversation's name in a slot and in a file, which does not show whose it is."""
+    return _digest(repr(thread))
+
+
+def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]

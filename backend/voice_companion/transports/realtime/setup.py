@@ -1,7 +1,7 @@
 """Holds a client's configuration against what this server has."""
 
-from voice_companion.session.client_tools import check_names
 from voice_companion.session.services import Services
+from voice_companion.session.tools.client_tools import check_names
 from voice_companion.transports.realtime import audio
 from voice_companion.transports.realtime.config import SessionConfig
 

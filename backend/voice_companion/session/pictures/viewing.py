@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from voice_companion.core.errors import Fault
 from voice_companion.core.ports.chat import ChatEngine, ChatRequest
 from voice_companion.session.failover import Attempts
-from voice_companion.session.sight import Sight
+from voice_companion.session.pictures.sight import Sight
 
 
 class Viewing:

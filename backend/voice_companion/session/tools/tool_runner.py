@@ -33,9 +33,9 @@ from voice_companion.core.tools import (
 from voice_companion.core.turn_signals import AskedClient, Superseded, Wrote
 from voice_companion.core.turn_state import Phase
 from voice_companion.logs import describe
-from voice_companion.session.client_tools import ClientTools
-from voice_companion.session.prompt_builder import Question
+from voice_companion.session.question import Question
 from voice_companion.session.scope import SessionScope
+from voice_companion.session.tools.client_tools import ClientTools
 from voice_companion.session.turn import Turn
 
 FACE_WAITS_S = 0.5

@@ -17,8 +17,8 @@ from voice_companion.core.listening.overlap import Backdrop
 from voice_companion.core.opus import Codec
 from voice_companion.core.ports.hearing import FRAME, FRAME_MS, RATE, Clip, Recognition, Samples
 from voice_companion.node.microphones import Listener
-from voice_companion.session.microphone import STALL_S, Microphone, Pace, Sound
-from voice_companion.session.transcriber import Transcriber
+from voice_companion.session.hearing.microphone import STALL_S, Microphone, Pace, Sound
+from voice_companion.session.hearing.transcriber import Transcriber
 
 STALL_IN_SPEECH_S = 2
 LONGEST_FRAME_S = 2

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from voice_companion.core import prompt
-from voice_companion.core.care.reading import Reading
 from voice_companion.core.errors import Fault
 from voice_companion.core.history import History, Message, Role, trim
 from voice_companion.core.lore import Lore
@@ -24,51 +23,21 @@ from voice_companion.core.tools import ToolSpec, ToolStep
 from voice_companion.core.usage import TokenCount
 from voice_companion.core.window import Note, Window, WindowFit
 from voice_companion.session.caller import Caller
-from voice_companion.session.memory_notes import MemoryNotes, Profile
+from voice_companion.session.prompts.memory_notes import MemoryNotes, Profile
+from voice_companion.session.prompts.profile_choice import ProfileChoice
+from voice_companion.session.prompts.step_fitting import fit_steps
+from voice_companion.session.prompts.token_meter import TokenMeter
+from voice_companion.session.question import Question
 from voice_companion.session.services import Services
-from voice_companion.session.step_fitting import fit_steps
-from voice_companion.session.token_meter import TokenMeter
 
 AHEAD_INPUT_TOKENS = 48
 """Kept free when reading ahead, so that a trim seldom falls in a live turn."""
 CLOCK_S, AHEAD_CLOCK_S = 60, 600
-SUMMING_UP_S = 2
-"""By then, the summary covers what a trim dropped."""
 BESIDE_LONG_INPUT = 1 / 3
 """Of the budget: what history keeps while a long message borrows room."""
 INSTRUCTIONS_SHARE = 0.25
 STEPS_SHARE = 0.75
 """Of the room, for this message's tool calls."""
-
-
-@dataclass(frozen=True, slots=True)
-class Question:
-    """What a prompt ends on."""
-
-    text: str
-    tact: Tact = Tact.USUAL
-    client_context: str = ""
-    app_context: str = ""
-    message_id: str = ""
-    alone: bool = False
-    """Nothing that the user said earlier may stand in the prompt."""
-    reading: Reading = field(default_factory=Reading)
-    tools: Sequence[ToolSpec] = ()
-    steps: Sequence[ToolStep] = ()
-    """The calls that it has led to so far."""
-    images: tuple[str, ...] = ()
-
-    @property
-    def content(self) -> str:
-        return prompt.showing(self.text, self.images)
-
-    @property
-    def context(self) -> list[str]:
-        notes = (
-            self.app_context and prompt.app_context(self.app_context),
-            self.client_context and prompt.client_context(self.client_context),
-        )
-        return list(filter(None, notes))
 
 
 @dataclass(slots=True)
@@ -114,7 +83,7 @@ class PromptBuilder:
             self._budget, self._zone, self._meter.count, small=self._model.small
         )
         self._kept = _Continuity(Window(self._strategy), last_seen)
-        self._has_prompted = self._is_profile_unread = False
+        self.profiles = ProfileChoice(self._model, caller.address, self._notes)
         self._lore = Lore(caller.persona.lorebook, self._budget)
         # A limit that the operator set holds for every character.
         self._stretch = (
@@ -167,7 +136,7 @@ class PromptBuilder:
 
     async def keep(self, built: Prompt) -> None:
         """Later prompts go on from this one. A trim that cannot be stored is made again."""
-        self._kept, self._has_prompted = built.continuity, True
+        self._kept, self.profiles.has_prompted = built.continuity, True
         if built.trimmed_to is not None:
             with suppress(Fault):
                 await self._services.store.move_window(self._caller.address, built.trimmed_to + 1)
@@ -175,14 +144,23 @@ class PromptBuilder:
     def correct(self, built: Prompt, count: TokenCount) -> None:
         self._meter.correct(built.request, count)
 
-    async def warm(self, history: History | None, tools: Sequence[ToolSpec]) -> None:
-        """Have the model get ready for the next turn. Never fails."""
-        with suppress(Fault):
-            if not self._model.reads_ahead:
-                await self._model.warm(self._request(Profile(), [], [""], Tact.USUAL))
-            elif await self._read_ahead(history, tools) and self._services.memory:
-                await asyncio.sleep(SUMMING_UP_S)
-                await self._read_ahead(None, tools)
+    def opening(self) -> ChatRequest:
+        """How every prompt of this character begins."""
+        return self._request(Profile(), [], [""], Tact.USUAL)
+
+    async def ahead(self, history: History, tools: Sequence[ToolSpec]) -> Prompt:
+        """The next prompt, as far as it is known before the message."""
+        reserve = AHEAD_INPUT_TOKENS + (self._notes.recall_tokens if self._services.memory else 0)
+        # Few turns use all of the lore's share, and history would lose it for good.
+        room = await self.room_beside(Question("")) - reserve - self._lore.most_tokens // 2
+        known = await self._recall(Question(""), await self._likely_shown(history, Question("")))
+        profile = await self.profiles.newest(history, known.profile, self._kept.profile, room)
+        self.profiles.begin_reading(profile, self._kept.window.profile)
+        fit, continuity = await self._earlier(
+            history, profile, room - profile.note.cost, live=False
+        )
+        request = replace(self._request(profile, fit.parts, [""], Tact.USUAL), tools=tools)
+        return Prompt(request, (), fit.starts_after, continuity)
 
     async def _likely_shown(self, history: History, question: Question) -> Sequence[Message]:
         if self._strategy == "last":
@@ -206,7 +184,9 @@ class PromptBuilder:
             notes.insert(0, prompt.CRISIS)
         steps, cost = await fit_steps(question.steps, int(room * STEPS_SHARE), self._meter.cost)
         room = max(0, room - cost)
-        lent, profile = lasting_room - room, await self._profile(history, question, known, room)
+        choose = self.profiles.newest if question.tact is Tact.GREETING else self.profiles.at_hand
+        profile = await choose(history, known.profile, self._kept.profile, room)
+        lent = lasting_room - room
         room -= profile.note.cost
         spare = 0 if harder else room // 2
         if lore := await self._background(history, question, spare):
@@ -225,46 +205,6 @@ class PromptBuilder:
         request = self._request(profile, fit.parts, last, question.tact, steps)
         request = replace(request, tools=question.tools, new_pictures=len(question.images))
         return Prompt(request, sources, fit.starts_after, continuity), fit.messages
-
-    async def _profile(
-        self, history: History, question: Question, known: Remembered, room: int
-    ) -> Profile:
-        """A new one takes seconds to read, so an answer has recall alone until an idle moment."""
-        if not self._is_midway(history) or question.tact is Tact.GREETING:
-            return await self._new_profile(history, known, room)
-        kept = Profile() if self._is_profile_unread else self._kept.profile
-        return kept.while_true(known.profile, room)
-
-    async def _new_profile(self, history: History, known: Remembered, room: int) -> Profile:
-        note, kept = await self._notes.profile(known.profile, room), self._kept.profile
-        return Profile(note, opens=not self._is_midway(history) or kept.opening == note.text)
-
-    def _is_midway(self, history: History) -> bool:
-        """Whether the model has read talk that a change to the system message would cost it."""
-        has_read = self._has_prompted or self._model.resumes(self._caller.address)
-        return self._model.reads_ahead and has_read and bool(history.messages)
-
-    async def _read_ahead(self, history: History | None, tools: Sequence[ToolSpec]) -> bool:
-        """True if it trimmed."""
-        history = history or await self._services.store.history(
-            self._caller.address, self._strategy
-        )
-        reserve = AHEAD_INPUT_TOKENS + (self._notes.recall_tokens if self._services.memory else 0)
-        # Few turns use all of the lore's share, and history would lose it for good.
-        room = await self.room_beside(Question("")) - reserve - self._lore.most_tokens // 2
-        known = await self._recall(Question(""), await self._likely_shown(history, Question("")))
-        profile = await self._new_profile(history, known, room)
-        is_new = profile.among_messages not in (None, self._kept.window.profile)
-        # If the last reading was cut short too, the next answer waits for this one.
-        self._is_profile_unread = is_new and not self._is_profile_unread
-        fit, continuity = await self._earlier(
-            history, profile, room - profile.note.cost, live=False
-        )
-        request = replace(self._request(profile, fit.parts, [""], Tact.USUAL), tools=tools)
-        await self.keep(Prompt(request, (), fit.starts_after, continuity))
-        await self._model.warm(await self._services.sight.show(request, sees=False, live=False))
-        self._is_profile_unread = False
-        return fit.starts_after is not None
 
     async def _earlier(
         self,

@@ -14,7 +14,7 @@ from voice_companion.core.ports.memory import Outcome
 from voice_companion.core.tact import Tact
 from voice_companion.core.turn_state import TurnState
 from voice_companion.session.caller import Caller
-from voice_companion.session.prompt_builder import Question
+from voice_companion.session.question import Question
 from voice_companion.session.services import Services
 
 SHUNNED_TURNS = 50

@@ -13,9 +13,9 @@ from voice_companion.core.turn_signals import Held
 from voice_companion.core.turn_state import ECHO_S
 from voice_companion.node.intake import Pace
 from voice_companion.session import metering
+from voice_companion.session.hearing.utterance_detector import UtteranceDetector
 from voice_companion.session.scope import SessionScope
 from voice_companion.session.turn_taking import TurnTaking
-from voice_companion.session.utterance_detector import UtteranceDetector
 
 GOES_ON_S = 5
 REMIND_S = 5

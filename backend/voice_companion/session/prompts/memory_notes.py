@@ -94,10 +94,10 @@ class MemoryNotes:
     ) -> list[MemoryNote]:
         """Best first. A small model is slow to read, so only a question gets it a second line."""
         notes: list[MemoryNote] = []
-        stretch = 2 if self._small and (is_question(message) or asks_what_is_known(message)) else 1
-        allowance = min(self.recall_tokens * stretch, room // 2)
+        is_asked = self._small and (is_question(message) or asks_what_is_known(message))
+        allowance = min(self.recall_tokens * (2 if is_asked else 1), room // 2)
         for line in lines:
-            if notes and self._small and stretch == 1:
+            if notes and self._small and not is_asked:
                 break
             if any(line.id == one.id for note in notes for one in note.lines[0].later):
                 continue

@@ -12,8 +12,8 @@ from voice_companion.core.tokens import MESSAGE_TOKENS, clip
 from voice_companion.core.usage import TokenCount
 from voice_companion.core.window import Note, greetings
 from voice_companion.session import metering
+from voice_companion.session.prompts.step_fitting import fit_steps
 from voice_companion.session.services import Services
-from voice_companion.session.step_fitting import fit_steps
 
 OVERLONG, OVERLONG_KEPT = 0.8, 0.5
 """Of the budget: a message that later prompts could not hold whole stays by its beginning."""

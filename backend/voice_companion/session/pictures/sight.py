@@ -13,7 +13,7 @@ from voice_companion.core.pictures import LARGE_TOKENS, PER_MESSAGE, SMALL_TOKEN
 from voice_companion.core.ports.chat import ChatEngine, ChatRequest
 from voice_companion.core.ports.pictures import PictureStore
 from voice_companion.session import metering
-from voice_companion.session.descriptions import Descriptions
+from voice_companion.session.pictures.descriptions import Descriptions
 
 IN_VIEW = PER_MESSAGE
 """The newest pictures of a prompt. Some servers refuse more than a few."""

@@ -1,0 +1,1 @@
+"""From a microphone's audio to the user's words."""

@@ -1,0 +1,1 @@
+"""How the pictures in a conversation reach the model."""

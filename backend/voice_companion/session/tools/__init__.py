@@ -1,0 +1,1 @@
+"""The tools that a turn can call, and how a call is run."""
