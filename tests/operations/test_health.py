@@ -15,7 +15,9 @@ from tests.standins.chat import waits
 from tests.standins.transcription import TranscriptionStandIn
 from voice_companion.companion import Guest
 from voice_companion.core.errors import Fault, StartupError
+from voice_companion.memory import service
 from voice_companion.memory.album import Album
+from voice_companion.memory.indexing import Indexer
 from voice_companion.node import supervisor
 from voice_companion.session.synthesizer import Synthesizer
 from voice_companion.storage import health
@@ -276,3 +278,21 @@ async def test_a_job_that_swallows_its_cancellation_does_not_hold_up_the_stop(mo
     (jobs := supervisor.Supervisor()).start("deaf", deaf_once)
     await asyncio.sleep(0)
     await asyncio.wait_for(jobs.aclose(), 10)
+
+
+async def test_a_memory_job_that_fails_as_it_is_cancelled_does_not_hold_up_the_stop(monkeypatch):
+    async def step(*_):
+        steps.append(asyncio.current_task())
+        if len(steps) == 1:
+            with suppress(asyncio.CancelledError):
+                await asyncio.Future()
+            raise OSError
+        # Lets the test end, and fail, if the job goes on.
+        raise asyncio.CancelledError
+
+    steps = []
+    monkeypatch.setattr(Indexer, "step", step)
+    monkeypatch.setattr(service, "POLL_S", 0.01)
+    async with running(memory=True):
+        await until(lambda: steps)
+    assert len(steps) == 1

@@ -1,15 +1,18 @@
 import asyncio
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from tests.daemons import children_with
 from tests.server import free_port, running, until
 from tests.standins.chat import calls
 from tests.tools.prompts import offered, results
 from voice_companion import StartupError
-from voice_companion.engines.tools.mcp_config import read_servers
+from voice_companion.engines.tools import mcp_servers
+from voice_companion.engines.tools.mcp_config import ServerConfig, read_servers
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))
 
@@ -54,6 +57,28 @@ async def test_servers_answer_over_stdio_and_http_and_a_dead_one_comes_back(tmp_
         assert "says HTTP" not in await ask("far_tide_height", "Brest")
         await has("tide_height")
         assert "says stdio" in await ask("tide_height", "Brest")
+
+
+@pytest.mark.parametrize("instead", [ConnectionError, None])
+async def test_a_stop_that_the_library_turns_into_something_else_still_stops(monkeypatch, instead):
+    async def listed(_):
+        if not asked.is_set():
+            asked.set()
+            with suppress(asyncio.CancelledError):
+                await asyncio.Future()
+            if instead:
+                raise instead
+        return []
+
+    asked = asyncio.Event()
+    monkeypatch.setattr(mcp_servers, "_listed", listed)
+    monkeypatch.setattr(mcp_servers, "LOOK_EVERY_S", 0.01)
+    config = ServerConfig(command=sys.executable, args=[SERVER])
+    job = asyncio.create_task(mcp_servers.McpTools({"near": config}, ()).run())
+    await asked.wait()
+    job.cancel()
+    await until(job.done)
+    assert job.cancelled() and not children_with(SERVER)
 
 
 @pytest.mark.parametrize(

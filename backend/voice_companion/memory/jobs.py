@@ -40,10 +40,12 @@ async def forever(
     step: Callable[[], Awaitable[bool]],
     every_s: float,
     wake: asyncio.Event | None = None,
+    *,
+    is_stopping: Callable[[], bool],
 ) -> None:
     """Repeats a step: at once while it finds work, and otherwise after a pause or a wake-up."""
     wake = wake or asyncio.Event()
-    while True:
+    while not is_stopping():
         wake.clear()
         try:
             if await step():

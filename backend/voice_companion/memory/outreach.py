@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 
+from voice_companion.cancellation import stop_signal
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory.archive import moment
 from voice_companion.core.ports.memory import MemoryStore, Notifier
@@ -26,7 +27,7 @@ class Outreach:
         self._clock = clock
 
     async def run(self) -> None:
-        await jobs.forever("Speaking first", self.step, POLL_S)
+        await jobs.forever("Speaking first", self.step, POLL_S, is_stopping=stop_signal())
 
     async def step(self) -> bool:
         """At most one follow-up for each user."""

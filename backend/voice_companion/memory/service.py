@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from functools import partial
 
 from loguru import logger
 
+from voice_companion.cancellation import stop_signal
 from voice_companion.core.errors import Fault
 from voice_companion.core.memory import dates
 from voice_companion.core.memory.memories import FollowUp, Item, Remembered, Viewpoint
@@ -141,10 +143,11 @@ class Memory:
     async def run(self) -> None:
         """The background jobs, until cancelled."""
         index, learn, summarize = self.steps()
+        repeat = partial(jobs.forever, is_stopping=stop_signal())
         async with asyncio.TaskGroup() as group:
-            group.create_task(jobs.forever("Indexing", index, POLL_S, self._new_text))
-            group.create_task(jobs.forever("Learning", learn, self._learn_poll_s))
-            group.create_task(jobs.forever("Summing up", summarize, POLL_S, self._new_trim))
+            group.create_task(repeat("Indexing", index, POLL_S, self._new_text))
+            group.create_task(repeat("Learning", learn, self._learn_poll_s))
+            group.create_task(repeat("Summing up", summarize, POLL_S, self._new_trim))
 
     def steps(self) -> tuple[Callable[[], Awaitable[bool]], ...]:
         """One round of each background job. It says whether it found work."""

@@ -27,7 +27,8 @@ def read(monkeypatch):
 
     async def watched(self, body):
         async for event in generate(self, body):
-            if event.get("stop"):
+            # A background job gives its prompt as tokens.
+            if event.get("stop") and isinstance(body["prompt"], str):
                 found.append((body["prompt"], event["timings"]["prompt_n"]))
             yield event
 

@@ -14,6 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CONNECTION_CLOSED, CallToolResult, EmbeddedResource, TextContent, Tool
 
 from voice_companion import telemetry
+from voice_companion.cancellation import stop_signal
 from voice_companion.core.tools import NoOutcomeError, ToolCall, ToolError, ToolSpec
 from voice_companion.core.turn_info import TurnInfo
 from voice_companion.engines.tools.mcp_config import ServerConfig
@@ -39,7 +40,7 @@ class McpTools:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             for server in self._servers:
-                tasks.create_task(server.run())
+                tasks.create_task(server.run(stop_signal()))
 
     async def settled(self) -> None:
         with suppress(TimeoutError):
@@ -85,16 +86,16 @@ class _Server:
         self._client: Client | None = None
         self._in_doubt = asyncio.Event()
 
-    async def run(self) -> None:
+    async def run(self, is_stopping: Callable[[], bool]) -> None:
         pause_s = FIRST_PAUSE_S
-        while True:
+        while not is_stopping():
             try:
                 async with (
                     asyncio.timeout(CONNECT_S) as deadline,
                     _connected(self._config) as client,
                 ):
                     deadline.reschedule(None)
-                    await self._watch(client)
+                    await self._watch(client, is_stopping)
             except Exception as error:
                 while isinstance(error, ExceptionGroup):
                     error = error.exceptions[0]
@@ -104,7 +105,7 @@ class _Server:
             pause_s = FIRST_PAUSE_S if self._client else min(2 * pause_s, LAST_PAUSE_S)
             self._client = None
             self._offer([])
-            await asyncio.sleep(pause_s)
+            await asyncio.sleep(0 if is_stopping() else pause_s)
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> object:
         if self._client is None:
@@ -120,17 +121,18 @@ class _Server:
             raise ToolError(_text_of(result))
         return _text_of(result) or result.structured_content
 
-    async def _watch(self, client: Client) -> None:
+    async def _watch(self, client: Client, is_stopping: Callable[[], bool]) -> None:
         """Listing its tools shows both that it is alive, and what it has now."""
         try:
-            while True:
+            while not is_stopping():
                 self._in_doubt.clear()
                 async with asyncio.timeout(LIST_S):
                     tools = await _listed(client)
                 self._client = client
                 self._offer(tools)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._in_doubt.wait(), LOOK_EVERY_S)
+                    async with asyncio.timeout(LOOK_EVERY_S):
+                        await self._in_doubt.wait()
         finally:
             self._offer([])
 
