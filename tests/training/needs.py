@@ -9,6 +9,7 @@ The second half of CPED is left for `tests.bench.chooser`.
 
 import random
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,12 @@ from voice_companion.engines import embeddings
 from voice_companion.engines.classifiers.needs import WEIGHTS, Need, features, sentences
 from voice_companion.engines.llm.chooser import LIKELY, SURE, WORTH_ASKING
 
-EVERYDAY, EVERYDAY_WEIGHT = 1500, 0.2
-STEPS, RATE, DECAY, FOLDS = 150, 0.15, 1.5e-5, 5
+EVERYDAY, EVERYDAY_WEIGHT = 4000, 0.5
+QUESTIONS = 1500
+"""Of the English everyday rows. Most false alarms are questions."""
+LEAST_ROWS = 600
+"""A need with fewer rows weighs as much as this many."""
+STEPS, RATE, DECAY, FOLDS = 150, 0.15, 6e-6, 5
 NEEDS = list(Need)
 CARRIED = 5
 CARRIERS = {
@@ -56,7 +61,9 @@ def main(data):
     english = [sentences(row[-1])[-1] for row in rows(data / "goemotions_train.tsv")]
     chinese = [row[-1] for row in rows(data / "cped_valid.tsv")]
     half = len(chinese) // 2
-    everyday = chance.sample(english, EVERYDAY) + chance.sample(chinese[:half], EVERYDAY)
+    everyday = chance.sample([text for text in english if text.endswith("?")], QUESTIONS)
+    everyday += chance.sample(english, EVERYDAY - QUESTIONS)
+    everyday += chance.sample(chinese[:half], EVERYDAY)
     talk = [text for label, text in labelled if label == "chat" and text[-1] not in "?？"]
     written = len(labelled)
     for label, carriers in CARRIERS.items():
@@ -66,7 +73,9 @@ def main(data):
     texts = [text for _, text in labelled] + everyday
     x = np.stack([features(text, embedder.embed(text)) for text in texts])
     y = np.array([NEEDS.index(label) for label, _ in labelled] + [0] * len(everyday))
-    shares = np.array([1] * len(labelled) + [EVERYDAY_WEIGHT] * len(everyday), np.float32)
+    counts = Counter(label for label, _ in labelled)
+    raised = [max(1, LEAST_ROWS / counts[label]) for label, _ in labelled]
+    shares = np.array(raised + [EVERYDAY_WEIGHT] * len(everyday), np.float32)
     np.save(WEIGHTS, fit(x, y, shares).astype(np.float16))
 
     print("Cross-validated:")
@@ -75,7 +84,7 @@ def main(data):
         kept = folds != fold
         unseen[~kept] = odds(x[~kept], fit(x[kept], y[kept], shares[kept]))
     for at, need in enumerate(NEEDS[2:], 2):
-        bar = WORTH_ASKING if need is Need.REMINDER else LIKELY
+        bar = WORTH_ASKING.get(need, LIKELY)
         found = unseen[:written][y[:written] == at, at] >= bar
         sure = unseen[:, at] >= SURE
         right, wrong = (sure[:written] & (y[:written] == at)).sum(), (sure & (y != at)).sum()

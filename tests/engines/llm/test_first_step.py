@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from tests.server import running
 from voice_companion.core import prompt
 from voice_companion.core.language_notice import cannot_write, without_notices
@@ -35,14 +37,25 @@ def step(name, result="Done."):
     return ToolStep([ToolUse(ToolCall(name, "{}", "1"), "succeeded", result)])
 
 
-async def test_a_faint_chance_that_the_world_is_meant_is_left_to_the_model():
-    choice = await (await open_chooser()).choose(exchanges(talk("It's snowing outside now.")), ())
-    assert (choice.need, choice.is_sure) == (Need.WORLD, False)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Could you check whether UA 212 is on time? My dad's on it.",
+        "I fell asleep in the third set lol how did the Alcaraz match end",
+        "Thinking of selling grandma's bracelet, so I need today's gold price per gram.",
+        "想把被子拿出去晒晒，也不知道下午有没有太阳，你知道不",
+    ],
+)
+async def test_a_question_about_the_world_is_found_among_other_talk(text):
+    assert (await (await open_chooser()).choose(exchanges(talk(text)), ())).need is Need.WORLD
 
 
 async def test_tools_are_chosen_from_their_descriptions_in_either_language_and_for_follow_ups():
     chooser, reminders = await open_chooser(), [spec.name for spec in SPECS]
     asked_when = ("Remind me about the vet", ("assistant", "When?"))
+    at_length = (
+        "Oh dear, I forgot that they close for lunch on weekdays. Could you change that one?"
+    )
     for parts, names in [
         (["Has my package shipped yet?"], ["trackParcel"]),
         (["我的快递到哪儿了？"], ["trackParcel"]),
@@ -56,6 +69,7 @@ async def test_tools_are_chosen_from_their_descriptions_in_either_language_and_f
         (["Ten would be better"], []),
         (["x", step("set_reminder"), ("assistant", "Set."), "Ten would be better"], reminders),
         ([*asked_when, "Around ten"], reminders),
+        (["x", step("set_reminder"), ("assistant", "Set."), at_length], reminders),
     ]:
         choice = await chooser.choose(exchanges(talk(*parts)), TOOLS)
         # One spare costs little once the model is asked anyway, but talk must get none.

@@ -17,10 +17,10 @@ REMINDER_TOOLS = ("set_reminder", "list_reminders", "cancel_reminder")
 DOUBLE_CHECKED = (Need.DEED, Need.WORLD)
 LIKELY = 0.2
 """The odds at which a need is acted on."""
-SURE, CERTAIN = 0.5, 0.7
+SURE, CERTAIN = 0.5, 0.85
 """Below the second, the model is asked whether a deed or the world is really meant."""
-WORTH_ASKING = 0.1
-"""The odds at which the model is asked whether a reminder, or the world, is meant."""
+WORTH_ASKING = {Need.REMINDER: 0.1, Need.WORLD: 0.15}
+"""The lower odds at which the model is asked whether these are meant."""
 NEAR_IN_TALK, NEAR_IN_REQUEST = 0.5, 0.15
 """The cosine between a message and a tool's description, from plain talk to a sure request."""
 SURE_REQUEST = 0.45
@@ -68,7 +68,7 @@ class Chooser:
         await asyncio.to_thread(list, map(self._meaning, tools))
 
     def _in_context(self, said: Sequence[Exchange], tools: Sequence[ToolSpec]) -> Choice:
-        """A short message may correct the last call, or answer a question about a request."""
+        """A short message, or a deed, may correct the last call or answer a question about it."""
         before, now = said[-2:]
         choice = self._alone(now.words, tools)
         if choice.need is Need.RECALL:
@@ -76,7 +76,7 @@ class Chooser:
         elif choice.need is Need.DONE and self._may_have_done(said):
             choice = replace(choice, need=Need.CHAT)
         names = {tool.name for tool in choice.tools}
-        if len(now.words) <= FOLLOW_UP_CHARS:
+        if len(now.words) <= FOLLOW_UP_CHARS or choice.need is Need.DEED:
             names |= {call.name for call in before.calls}
             if choice.is_sure and choice.need is not Need.REMINDER and not choice.tools:
                 names -= set(REMINDER_TOOLS)
@@ -91,7 +91,7 @@ class Chooser:
         read = self._needs.read(words)
         doubt = DOUBT_FOR_A_SENTENCE * (len(read) - 1)
         odds = {need: max(one.odds[need] for one in read) * (1 - 2 * doubt) for need in _ACTED_ON}
-        may_remind = odds[Need.REMINDER] > max(WORTH_ASKING, odds[Need.DEED] / 2)
+        may_remind = odds[Need.REMINDER] > max(WORTH_ASKING[Need.REMINDER], odds[Need.DEED] / 2)
         chosen = [tool for tool in tools if may_remind and tool.name in REMINDER_TOOLS]
         others = [tool for tool in tools if tool.name not in REMINDER_TOOLS]
         fits = {t.name: max(_fit(one, self._meaning(t)) for one in read) - doubt for t in others}
@@ -99,12 +99,12 @@ class Chooser:
         is_sure = odds[need] >= (CERTAIN if need in DOUBLE_CHECKED else SURE)
         # A name, such as a singer's, can outweigh the deed in a message's vector.
         least = (
-            best - BEHIND_THE_BEST if odds[Need.DEED] >= LIKELY else max(0, best - BEHIND_THE_BEST)
+            best - BEHIND_THE_BEST if odds[Need.DEED] >= SURE else max(0, best - BEHIND_THE_BEST)
         )
         others.sort(key=lambda tool: -fits[tool.name])
         chosen += [tool for tool in reversed(others[:MOST_TOOLS]) if fits[tool.name] >= least]
         is_asked_for = best >= WELL_ABOVE_THE_BAR and max(map(_asks, read)) == 1
-        is_heeded = odds[need] >= (WORTH_ASKING if need is Need.WORLD else LIKELY)
+        is_heeded = odds[need] >= (WORTH_ASKING[need] if need is Need.WORLD else LIKELY)
         return Choice(need if is_heeded else Need.CHAT, chosen, is_sure, is_asked_for)
 
     def _may_have_done(self, said: Sequence[Exchange]) -> bool:
