@@ -183,6 +183,15 @@ def test_a_reminder_to_cancel_is_the_one_that_the_user_named():
         assert json.loads(call.arguments) == {"which": which}
 
 
+@pytest.mark.parametrize(
+    ("copied", "at"), [("one to 11pm", "11pm"), ("ten to 11pm", "ten to 11pm")]
+)
+def test_the_word_one_for_a_reminder_is_no_part_of_its_new_time(copied, at):
+    said = [Exchange(), Exchange(f"Push the plants {copied}")]
+    call = tool_step._reminder_call(f"move {copied} | plants", said, datetime.now(UTC))
+    assert json.loads(call.arguments)["at"] == at
+
+
 def test_the_model_never_reads_a_language_notice():
     notice = ("assistant", f"[EMOTION:sorry]\n{cannot_write('zh')}")
     english = ("Hi", ("assistant", "Hello."))

@@ -177,6 +177,8 @@ def _reminder_call(answer: str, said: Sequence[Exchange], now: datetime) -> Tool
     """The tool reads the user's own words for a time, so the model does no sums."""
     if timed := _TIMED.fullmatch(answer):
         verb, when, what = map(str.strip, timed.groups())
+        # From "push the gym one to six", the model copies "one to six".
+        when = when.removeprefix("one to ") if verb == "move" else when
         arguments = {"text": what} | (
             {"at": times.completed(when, said[-1].words, now)} if when != "?" else {}
         )
