@@ -3,6 +3,8 @@
 import pytest
 from playwright.async_api import expect
 
+from tests.server import until
+
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 EVERYTHING = "document.documentElement.outerHTML + JSON.stringify([sessionStorage, localStorage])"
@@ -55,6 +57,23 @@ async def test_a_broken_link_signs_the_last_user_out_and_says_so(member):
         await expect(user.box).to_have_value("")
         await expect(user.said).to_have_count(0)
         assert user.token not in await user.page.evaluate(EVERYTHING)
+
+
+async def test_the_last_user_is_out_of_reach_while_a_link_is_checked(member):
+    user, held = await member(), []
+    await user.chat("My secret is out.")
+    await user.box.fill("A draft")
+    await user.page.route("**/v1/me", lambda route: held.append(route), times=1)
+    await user.page.goto(f"{user.line.url}/#token={user.server.token('the-next')}")
+    await until(lambda: held)
+    await expect(user.said).to_have_count(0)
+    for control in (user.box, user.button("Memories"), user.button("Hands-free")):
+        await expect(control).to_be_disabled()
+    await held[0].continue_()
+    await user.chat("I am new.")
+    await expect(user.said).to_have_text(["I am new."])
+    _, exported = await user.http("GET", "/v1/export")
+    assert "secret" in str(exported) and "I am new" not in str(exported)
 
 
 async def test_erasing_and_signing_out_reach_the_users_other_tab(member):

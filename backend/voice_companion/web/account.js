@@ -19,6 +19,11 @@ function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
 }
 
+/** Until it is known who the user is, what they write or open could be someone else's. */
+function lockControls(locked) {
+  for (const control of document.querySelectorAll("#text, #send, #attach, #openers button, header [aria-haspopup]")) control.disabled = locked;
+}
+
 export class Account {
   #conversation;
   #composer;
@@ -39,7 +44,9 @@ export class Account {
 
   /** Opens the page for whoever the address, or else this tab, has a token for. */
   async start() {
-    if (!(await this.#followLink())) this.#resume();
+    if (await this.#followLink()) return;
+    this.#resume();
+    lockControls(false);
   }
 
   /** Throws if the server refuses the token, and then changes nothing. */
@@ -72,6 +79,8 @@ export class Account {
     if (pasted === null) return false;
     history.replaceState(null, "", location.pathname + location.search);
     closeDialogs();
+    lockControls(true);
+    this.#conversation.hide();
     const [token, change] = [tokenIn(pasted), ++this.#changes];
     const me = token && (await get("me", { token }).catch(() => null));
     if (change === this.#changes) this.#become(token, me);
@@ -93,6 +102,7 @@ export class Account {
     }
     if (token) this.#resume();
     else this.#conversation.visit({});
+    lockControls(false);
   }
 
   #resume() {

@@ -18,8 +18,7 @@ translatePage();
 
 export const companion = new Companion({ region: new Intl.Locale(navigator.language).region });
 const conversation = new Conversation(companion);
-const composer = new Composer(companion, conversation);
-const account = new Account(companion, conversation, composer);
+const account = new Account(companion, conversation, new Composer(companion, conversation));
 
 showStage(companion);
 wireConversations(conversation);
@@ -28,4 +27,4 @@ wireMemories();
 wireReminders(companion);
 wireVoice(companion);
 watchConnection(companion, { askForToken: wireSettings(account), reopen: () => conversation.reopen() });
-account.start().then(() => composer.open());
+account.start();

@@ -39,11 +39,6 @@ export class Composer {
     for (const opener of document.querySelectorAll("#openers button")) opener.onclick = () => this.#say(opener.textContent);
   }
 
-  /** Lets the user write. Before a conversation is open, their words would have nowhere to go. */
-  open() {
-    for (const control of document.querySelectorAll("#composer [disabled], #openers [disabled]")) control.disabled = false;
-  }
-
   /** Shows the draft that this tab had before a reload. Call it once it is known to be this user's. */
   restore() {
     if (saved.draft.get() && !this.#box.value && !this.#tray.ids.length) this.#takeBack(saved.draft.get());

@@ -74,6 +74,13 @@ export class Conversation {
     if (stays) waiting.forEach((message) => this.#send(message));
   }
 
+  /** Hangs up and empties the log, until the next visit. What waits to be sent is kept. */
+  hide() {
+    this.#companion.close();
+    this.#log.clear();
+    this.#history.open(null, true);
+  }
+
   /** Shows the last conversation again, and sends what still waits in it. */
   reopen() {
     this.visit({ conversation: saved.unanswered.get()?.conversation ?? saved.conversation.get() });
