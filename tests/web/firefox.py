@@ -21,6 +21,10 @@ ENTER, ESCAPE = "\ue007", "\ue00c"
 STATE = """[
   document.body.innerText, tap.blocks.length, tap.contexts.map((c) => [c.state, c.currentTime]),
 ]"""
+# The real getter freezes the tab only now and then. This one fails every time.
+NO_DEADLOCK = """Object.defineProperty(AudioContext.prototype, "outputLatency", {
+  get() { throw new Error("Reading outputLatency can deadlock Firefox"); },
+});"""
 PREFERENCES = {
     "media.navigator.streams.fake": True,
     "media.navigator.permission.disabled": True,
@@ -67,10 +71,6 @@ async def _started(home, program, *arguments):
         await child.wait()
 
 
-class FrozenError(Exception):
-    """The browser has stopped answering."""
-
-
 class Firefox:
     """One tab at a time. Its clicks and keys are real input, and its scripts are no gesture."""
 
@@ -83,7 +83,8 @@ class Firefox:
         browser, tap = cls(socket), Path(__file__).with_name("tap.js").read_text()
         await browser._ask("session.new", capabilities={})
         await browser._ask("session.subscribe", events=["log.entryAdded"])
-        await browser._ask("script.addPreloadScript", functionDeclaration=f"() => {{{tap}}}")
+        for script in (NO_DEADLOCK, tap):
+            await browser._ask("script.addPreloadScript", functionDeclaration=f"() => {{{script}}}")
         return browser
 
     @asynccontextmanager
@@ -151,13 +152,10 @@ class Firefox:
     async def _ask(self, method, **params):
         asked = next(self._ids)
         await self._socket.send(json.dumps({"id": asked, "method": method, "params": params}))
-        try:
-            async with asyncio.timeout(WAIT_S * 0.75):
-                while (answer := json.loads(await self._socket.recv())).get("id") != asked:
-                    entry = answer.get("params", {})
-                    if entry.get("type") == "javascript" and entry["level"] == "error":
-                        self.problems.append(entry["text"])
-        except TimeoutError:
-            raise FrozenError(method) from None
+        async with asyncio.timeout(WAIT_S):
+            while (answer := json.loads(await self._socket.recv())).get("id") != asked:
+                entry = answer.get("params", {})
+                if entry.get("type") == "javascript" and entry["level"] == "error":
+                    self.problems.append(entry["text"])
         assert answer["type"] == "success", answer
         return answer["result"]

@@ -9,7 +9,7 @@ import pytest_asyncio
 from tests.server import running, until
 from tests.standins.chat import stalls_after, waits
 from tests.standins.transcription import TranscriptionStandIn
-from tests.web.firefox import ESCAPE, FIREFOX, PULSEAUDIO, FrozenError, firefox
+from tests.web.firefox import ESCAPE, FIREFOX, PULSEAUDIO, firefox
 from tests.web.rig import LOGGED
 
 pytestmark = [
@@ -18,7 +18,6 @@ pytestmark = [
         not (FIREFOX and PULSEAUDIO), reason="needs Firefox and PulseAudio, which .ci/run installs"
     ),
     pytest.mark.asyncio(loop_scope="session"),
-    pytest.mark.xfail(raises=FrozenError, reason="Firefox now and then freezes"),
 ]
 
 SOUNDED_S = "tap.blocks.length * 128 / (tap.contexts[0]?.sampleRate ?? 1)"

@@ -7,6 +7,8 @@ import { WORKLETS } from "./worklets.js";
 
 const BLOCKED_AFTER_MS = 400;
 const LOOPBACK_DELAY_MS = 70;
+/** Reading `outputLatency` as the sound starts can freeze Firefox's tab for good, so it gets a usual figure. */
+const ASSUMED_LATENCY_S = globalThis.navigator?.userAgent.includes("Firefox/") ? 0.03 : null;
 
 /** Safari's: it says whether the page plays, or records too. @type {{ type: string } | undefined} */
 export const audioSession = Reflect.get(globalThis.navigator ?? {}, "audioSession");
@@ -42,7 +44,8 @@ export class Speaker {
 
   /** How far the sound in the room lags behind `playedMs`. */
   get delayMs() {
-    return (this.#device?.context.outputLatency || 0) * 1000 + (this.route === "loopback" ? LOOPBACK_DELAY_MS : 0);
+    const latencyS = ASSUMED_LATENCY_S ?? this.#device?.context.outputLatency ?? 0;
+    return latencyS * 1000 + (this.route === "loopback" ? LOOPBACK_DELAY_MS : 0);
   }
 
   get drained() {
