@@ -208,10 +208,10 @@ def test_a_profile_keeps_its_place_through_trims_until_another_replaces_it():
         layout = window.lay_out(messages[:count], [10] * count, room, 0, None, None, profile)
         return [text.split("\n")[-1] for _, text in layout.parts]
 
-    assert said(2, 100, Note("old", 10)) == ["m1", "m2", "old"]
-    assert said(4, 100, Note("old", 10)) == ["m1", "m2", "old", "m3", "m4"]
+    assert said(2, 100, Note("old", 10)) == ["old", "m1", "m2"]
+    assert said(4, 100, Note("old", 10)) == ["old", "m1", "m2", "m3", "m4"]
     assert said(6, 35, Note("old", 10)) == ["old", "m5", "m6"]
-    assert said(6, 35, Note("new", 10)) == ["m5", "m6", "new"]
+    assert said(4, 100, Note("new", 10)) == ["m1", "m2", "new", "m3", "m4"]
 
 
 @given(st.sampled_from(["last", "first"]), st.lists(TURNS, max_size=25))

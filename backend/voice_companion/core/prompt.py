@@ -128,10 +128,18 @@ def absence(away_s: float) -> str:
     return _note(away) if (away := _away(away_s)) else ""
 
 
-def with_day(system_text: str, now: datetime, *, local: bool) -> str:
+def day(now: datetime, *, local: bool) -> str:
     """For a small model, which takes a `clock` beside the user's words for a part of them."""
     part = f" {_DAY_PARTS[now.hour // 6]}" if local else ""
-    return _Trusted(f"{_inert(system_text)} It is {now:%A}{part}, {_date(now)} {now.year}.")
+    return f"It is {now:%A}{part}, {_date(now)} {now.year}."
+
+
+def with_day(system_text: str, today: str) -> str:
+    return _Trusted(f"{_inert(system_text)} {_inert(today)}") if today else system_text
+
+
+def new_day(today: str) -> str:
+    return _note(today)
 
 
 def _away(away_s: float) -> str:
@@ -290,13 +298,13 @@ def _opening(line: Recalled, now: datetime) -> str:
     is_event = line.kind == "follow_up"
     # An event is due when its last day has ended.
     when = datetime.fromtimestamp(line.said_at - is_event, now.tzinfo)
-    day = _date(when) + ("" if when.year == now.year else f" {when.year}")
+    date = _date(when) + ("" if when.year == now.year else f" {when.year}")
     if is_event:
-        return f"Coming up for the user on {when:%A}, {day}:"
+        return f"Coming up for the user on {when:%A}, {date}:"
     if line.kind == "assistant":
         # Without a persona, nobody knows whose words they were.
-        return f"On {day} {'you' if line.persona else 'a companion'} said:"
-    return f"On {day} the user said:"
+        return f"On {date} {'you' if line.persona else 'a companion'} said:"
+    return f"On {date} the user said:"
 
 
 def tool_note(name: str, arguments: str, result: str) -> str:

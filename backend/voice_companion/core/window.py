@@ -44,11 +44,12 @@ class Window:
         clock: Note | None,
         summary: Note | None,
         profile: Note | None = None,
+        day: Note | None = None,
     ) -> WindowFit:
-        """`room` leaves out the three notes. `lent` more is back in the next turn."""
+        """`room` leaves out these notes. `lent` more is back in the next turn."""
         keys, costs = [message.key for message in messages], list(costs)
         newest = keys[-1] if keys else 0
-        current = [note for note in (profile, summary, clock) if note]
+        current = [note for note in (day, profile, summary, clock) if note]
         earlier = {
             note: after
             for note, after in self._after.items()
@@ -58,12 +59,15 @@ class Window:
             costs[bisect_right(keys, after)] += note.cost
         lasting = trim(messages, costs, room + lent, self._strategy)
         dropped = keys[lasting.start - 1] if lasting.start else -1
-        places = {note: self._after.get(note, newest) for note in current}
+        # Beside the message to be answered, a small model would take these two for part of it.
+        back = max((one.key - 1 for one in messages if one.role == "user"), default=newest)
+        places = {n: self._after.get(n, back if n in (day, profile) else newest) for n in current}
         self.summary, self.profile = summary, profile
         self._after = {note: after for note, after in earlier.items() if after >= dropped}
         # A profile is long, and outlasts the trims. At the front, it need not be read again.
         self._after |= {
-            n: after if after >= dropped or n == profile else newest for n, after in places.items()
+            n: after if after >= dropped or n in (day, profile) else newest
+            for n, after in places.items()
         }
 
         now = trim(messages[lasting], costs[lasting], room, self._strategy)

@@ -77,6 +77,9 @@ class OwnChat(_Owned):
     def lacks(self, text: str, wanted: str) -> str | None:
         return None
 
+    def system_of(self, thread: Hashable) -> str | None:
+        return None
+
     def resumes(self, thread: Hashable) -> bool:
         return False
 

@@ -1,5 +1,6 @@
 """The embedded model's process, and what outlasts it."""
 
+import re
 import secrets
 import signal
 from contextlib import aclosing
@@ -14,6 +15,7 @@ from voice_companion.core.errors import StartupError
 from voice_companion.core.ports.chat import ChatRequest
 from voice_companion.engines.llm import llama
 from voice_companion.engines.llm.embedded import open_embedded
+from voice_companion.engines.llm.saved_prompts import Primers
 from voice_companion.settings import Settings
 
 SETTINGS = {"llm_base_url": None, "llm_model": TINY_MODEL, "reply_tokens": 16}
@@ -97,10 +99,10 @@ async def read_ahead(read, text):
     await until(lambda: text in read[-1][0] and read[-1][0].endswith(("user\n", "</note>\n")))
 
 
-async def talk(server, read, text):
+async def talk(server, read, text, **hello):
     """The tokens read from `hello` on. It returns when the model has read ahead."""
     read.clear()
-    wire = await server.hello(conversation_id="c")
+    wire = await server.hello(conversation_id="c", **hello)
     await wire.turn(text)
     await read_ahead(read, text)
     return sum(count for _, count in read)
@@ -110,7 +112,7 @@ async def test_a_conversation_is_not_read_again_after_a_stop(tmp_path, read):
     options, shelf = SETTINGS | {"tts": "none"}, tmp_path / "companion.db-prompts"
     async with running(**options, data_dir=tmp_path) as server:
         first = await talk(server, read, " ".join(["I walked by the sea."] * 25))
-    assert len(list(shelf.iterdir())) == 1
+    assert len({file.stem for file in shelf.iterdir()}) == 1
     async with running(**options, data_dir=tmp_path) as server:
         assert not list(shelf.iterdir())
         assert await talk(server, read, "I am back.") < first / 2
@@ -119,6 +121,7 @@ async def test_a_conversation_is_not_read_again_after_a_stop(tmp_path, read):
 
 
 WALKS = " ".join(["I walked by the sea."] * 20)
+DAY = r"It is \w+day[^.]+\."
 REMEMBERING = SETTINGS | {"tts": "none", "memory": True, "history_tokens": 1000}
 
 
@@ -149,12 +152,38 @@ async def test_a_profile_learned_midway_is_read_without_the_talk_before_it(read)
 async def test_a_new_profile_costs_a_restart_nothing_and_comes_at_the_next_hello(tmp_path, read):
     async with running(**REMEMBERING, data_dir=tmp_path) as server:
         await talk(server, read, WALKS)
+        await talk(server, read, "Goodbye.")
         await learn_name(server)
     async with running(**REMEMBERING, data_dir=tmp_path) as server:
-        await talk(server, read, "Hello.")
-        assert max(count for _, count in read) < len(WALKS.split())
-        await talk(server, read, "Thanks.")
-    assert last_answered(read).index("Priya") < last_answered(read).index(WALKS)
+        for text in ("Hello.", "Thanks."):
+            await talk(server, read, text)
+            assert max(count for _, count in read) < len(WALKS.split())
+    assert "Priya" in last_answered(read)
+
+
+async def test_coming_back_on_another_day_with_a_new_profile_rereads_only_the_last_exchange(read):
+    # Their clocks are a day apart.
+    before, after = "Pacific/Honolulu", "Pacific/Kiritimati"
+    async with running(**REMEMBERING) as server:
+        for text in (WALKS, "Goodbye."):
+            await talk(server, read, text, timezone=before)
+        [opening] = re.finditer(DAY, last_answered(read))
+        assert opening.start() < last_answered(read).index(WALKS)
+        await learn_name(server)
+        await talk(server, read, "Hello.", timezone=after)
+    last = last_answered(read)
+    [day] = re.finditer(DAY, last)
+    assert day[0] != opening[0]
+    assert last.index(WALKS) < day.start() < last.index("Priya") < last.index("Goodbye.")
+    assert max(count for _, count in read) < len(WALKS.split())
+
+
+async def test_the_prompt_that_is_saved_at_start_up_names_no_day(monkeypatch):
+    saved, file = [], Primers.file
+    monkeypatch.setattr(Primers, "file", lambda self, text: saved.append(text) or file(self, text))
+    async with running(**SETTINGS, tts="none"):
+        await until(lambda: saved)
+    assert "You are Mira" in saved[0] and not re.search(DAY, saved[0])
 
 
 @pytest.mark.parametrize(

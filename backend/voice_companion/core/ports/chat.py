@@ -107,6 +107,9 @@ class ChatEngine(Protocol):
     def lacks(self, text: str, wanted: str) -> str | None:
         """The language of `text`, or else the one `wanted`, if it is known not to write it."""
 
+    def system_of(self, thread: Hashable) -> str | None:
+        """The system message of what it has read in this thread, if it still holds that."""
+
     def resumes(self, thread: Hashable) -> bool:
         """It has this thread's prompt from before a restart, and has not answered in it since."""
 

@@ -100,6 +100,7 @@ class EmbeddedModel:
         self._slots: OrderedDict[int, str | None] = OrderedDict.fromkeys(range(LIVE_SLOTS))
         self._settled: set[int] = set()
         """Slots that hold only what is stored: no app's context, guess or unspoken words."""
+        self._systems: dict[int, str] = {}
         self._resumed: set[str] = set()
         self._counts: OrderedDict[int, int] = OrderedDict()
         self._one_job = asyncio.Lock()
@@ -124,7 +125,7 @@ class EmbeddedModel:
             language = self._language(request, said)
             steered = steer(request, Choice() if call else choice, language)
             messages, begun = steered.messages, steered.begun
-            slot, prompt = self._slot(request.thread), await self._template(messages) + TAG_OPENING
+            slot, prompt = self._slot(request), await self._template(messages) + TAG_OPENING
             emotion, read = await self._feel(slot, prompt, request.names)
             yield f"{tag(emotion)}\n"
             whole = read + 1
@@ -149,6 +150,10 @@ class EmbeddedModel:
     def lacks(self, text: str, wanted: str) -> str | None:
         return self._languages.lacking(text, wanted)
 
+    def system_of(self, thread: Hashable) -> str | None:
+        holder = holder_of(thread)
+        return next((self._systems[slot] for slot, by in self._slots.items() if by == holder), None)
+
     def resumes(self, thread: Hashable) -> bool:
         return holder_of(thread) in self._resumed.intersection(self._slots.values())
 
@@ -170,7 +175,7 @@ class EmbeddedModel:
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(TIMEOUT_S):
-                await self._run(Rank.WARM, body, request.thread)
+                await self._run(Rank.WARM, body, request)
 
     async def complete(
         self, messages: Sequence[ChatMessage], schema: Mapping[str, Any] | None, max_tokens: int
@@ -191,6 +196,7 @@ class EmbeddedModel:
             for slot, holder in self._slots.items():
                 if self._bookmarks and holder and slot in self._settled and self._process.place:
                     with suppress(Fault, OSError):
+                        await asyncio.to_thread(self._bookmarks.label, holder, self._systems[slot])
                         await self._llama.save(slot, self._bookmarks.file(holder))
         finally:
             await self._llama.aclose()
@@ -200,7 +206,8 @@ class EmbeddedModel:
             return
         holders = await asyncio.to_thread(self._bookmarks.holders)
         for slot, holder in zip(range(LIVE_SLOTS), holders, strict=False):
-            with suppress(Fault, OSError):
+            with suppress(Fault, OSError, UnicodeError):
+                self._systems[slot] = await asyncio.to_thread(self._bookmarks.system, holder)
                 await self._llama.restore(slot, self._bookmarks.file(holder))
                 self._slots[slot] = holder
                 self._resumed.add(holder)
@@ -248,13 +255,13 @@ class EmbeddedModel:
             await self._run(Rank.JOB, {"prompt": prompt[:end], "n_predict": 0})
 
     async def _run(
-        self, rank: Rank, body: Mapping[str, Any], thread: Hashable = None
+        self, rank: Rank, body: Mapping[str, Any], ahead_of: ChatRequest | None = None
     ) -> Completion:
         """Starts again after giving way; what was read stays in the slot."""
         while True:
             with suppress(GaveWayError):
                 async with self._priority.turn(rank):
-                    slot = self._slot(thread) if rank is Rank.WARM else BACKGROUND_SLOT
+                    slot = self._slot(ahead_of) if ahead_of else BACKGROUND_SLOT
                     async with aclosing(self._llama.generate({"id_slot": slot, **body})) as stream:
                         events = [event async for event in stream]
                     self._settled.add(slot)
@@ -274,12 +281,13 @@ class EmbeddedModel:
         ]
         return await self._llama.template(spaced)
 
-    def _slot(self, thread: Hashable) -> int:
+    def _slot(self, request: ChatRequest) -> int:
         """The thread's own, else the one warmed at start-up, else the one unused for longest."""
-        name, latest = None if thread is None else holder_of(thread), list(reversed(self._slots))
+        name = None if request.thread is None else holder_of(request.thread)
+        latest = list(reversed(self._slots))
         own = (slot for holder in (name, None) for slot in latest if self._slots[slot] == holder)
         slot = next(own, next(iter(self._slots)))
-        self._slots[slot] = name
+        self._slots[slot], self._systems[slot] = name, request.messages[0]["content"]
         self._settled.discard(slot)
         self._slots.move_to_end(slot)
         return slot

@@ -95,6 +95,9 @@ class RemoteModel:
     def lacks(self, text: str, wanted: str) -> str | None:
         return None
 
+    def system_of(self, thread: Hashable) -> str | None:
+        return None
+
     def resumes(self, thread: Hashable) -> bool:
         return False
 

@@ -48,6 +48,12 @@ class Bookmarks:
     def file(self, holder: str) -> Path:
         return self._folder / f"{holder}{self._suffix}"
 
+    def label(self, holder: str, system: str) -> None:
+        self.file(holder).with_suffix(".system").write_bytes(system.encode())
+
+    def system(self, holder: str) -> str:
+        return self.file(holder).with_suffix(".system").read_bytes().decode()
+
     def holders(self) -> list[str]:
         """Of the files that this model wrote."""
         with suppress(OSError):

@@ -46,6 +46,8 @@ class _Continuity:
 
     window: Window
     last_seen: float | None
+    day: str = ""
+    """It ends the rules, unless it stands among the messages."""
     clock: str = ""
     clock_at: float = 0.0
     profile: Profile = field(default_factory=Profile)
@@ -91,23 +93,22 @@ class PromptBuilder:
         )
 
     @property
-    def _system(self) -> str:
-        if not self._model.small:
-            return self._rules
-        return prompt.with_day(self._rules, datetime.now(self._zone), local=self._zone is not UTC)
+    def _today(self) -> str:
+        is_local = self._zone is not UTC
+        return prompt.day(datetime.now(self._zone), local=is_local) if self._model.small else ""
 
-    def _instructed(self, tact: Tact) -> str:
+    def _instructed(self, tact: Tact, day: str) -> str:
         """A client's instructions go on top of the budget where that is allowed, as tools do."""
         words = self._caller.options.instructions
         if words and not self._may_borrow:
             # They must not take the room of the crisis note.
             share = 0 if tact is Tact.CRISIS else INSTRUCTIONS_SHARE
             words = clip(words, int(self._budget * share), estimate)
-        return prompt.instructed(self._system, words)
+        return prompt.instructed(prompt.with_day(self._rules, day), words)
 
     async def room_beside(self, question: Question) -> int:
         """The tokens left for history and notes. Raises `text_too_long` if it cannot fit."""
-        system = self._system if self._may_borrow else self._instructed(question.tact)
+        system = self._rules if self._may_borrow else self._instructed(question.tact, self._today)
         room = self._budget - await self._meter.cost(system) - MESSAGE_TOKENS
         cost = sum([await self._meter.cost(text) for text in (question.content, *question.context)])
         if self._may_borrow:
@@ -146,7 +147,7 @@ class PromptBuilder:
 
     def opening(self) -> ChatRequest:
         """How every prompt of this character begins."""
-        return self._request(Profile(), [], [""], Tact.USUAL)
+        return self._request(_Continuity(Window(self._strategy), None), [], [""], Tact.USUAL)
 
     async def ahead(self, history: History, tools: Sequence[ToolSpec]) -> Prompt:
         """The next prompt, as far as it is known before the message."""
@@ -154,12 +155,12 @@ class PromptBuilder:
         # Few turns use all of the lore's share, and history would lose it for good.
         room = await self.room_beside(Question("")) - reserve - self._lore.most_tokens // 2
         known = await self._recall(Question(""), await self._likely_shown(history, Question("")))
-        profile = await self.profiles.newest(history, known.profile, self._kept.profile, room)
-        self.profiles.begin_reading(profile, self._kept.window.profile)
+        profile = await self.profiles.newest(history, known.profile, room)
+        self.profiles.begin_reading(history, profile, self._kept.window.profile)
         fit, continuity = await self._earlier(
             history, profile, room - profile.note.cost, live=False
         )
-        request = replace(self._request(profile, fit.parts, [""], Tact.USUAL), tools=tools)
+        request = replace(self._request(continuity, fit.parts, [""], Tact.USUAL), tools=tools)
         return Prompt(request, (), fit.starts_after, continuity)
 
     async def _likely_shown(self, history: History, question: Question) -> Sequence[Message]:
@@ -184,8 +185,10 @@ class PromptBuilder:
             notes.insert(0, prompt.CRISIS)
         steps, cost = await fit_steps(question.steps, int(room * STEPS_SHARE), self._meter.cost)
         room = max(0, room - cost)
-        choose = self.profiles.newest if question.tact is Tact.GREETING else self.profiles.at_hand
-        profile = await choose(history, known.profile, self._kept.profile, room)
+        if question.tact is Tact.GREETING:
+            profile = await self.profiles.newest(history, known.profile, room)
+        else:
+            profile = await self.profiles.at_hand(history, known.profile, self._kept.profile, room)
         lent = lasting_room - room
         room -= profile.note.cost
         spare = 0 if harder else room // 2
@@ -202,7 +205,7 @@ class PromptBuilder:
         sources = [source for note in recalled for source in note.sources]
         sources += [source._replace(place="profile") for source in profile.note.sources]
         sources += _own_sources(history, fit, question)
-        request = self._request(profile, fit.parts, last, question.tact, steps)
+        request = self._request(continuity, fit.parts, last, question.tact, steps)
         request = replace(request, tools=question.tools, new_pictures=len(question.images))
         return Prompt(request, sources, fit.starts_after, continuity), fit.messages
 
@@ -222,6 +225,10 @@ class PromptBuilder:
         self._wind(continuity, live)
         clock = await self._meter.note(continuity.clock, room)
         room -= clock.cost if clock else 0
+        today = self._today
+        continuity.day = today if self.profiles.can_open_with(history, today) else ""
+        day = await self._meter.note("" if continuity.day == today else prompt.new_day(today), room)
+        room -= day.cost if day else 0
         gist = clip(history.summary, self._notes.recall_tokens)
         summary = await self._meter.note(gist and prompt.summary(gist), room // 3)
         if live and self._model.reads_ahead and summary != continuity.window.summary:
@@ -229,7 +236,7 @@ class PromptBuilder:
             summary = None
         room -= summary.cost if summary else 0
         room, lent = (min(room, sum(costs) // 2), 0) if harder else (room, lent)
-        notes = clock, summary, profile.among_messages
+        notes = clock, summary, profile.among_messages, day
         return continuity.window.lay_out(messages, costs, room, lent, *notes), continuity
 
     async def _background(self, history: History, question: Question, room: int) -> Note | None:
@@ -257,7 +264,7 @@ class PromptBuilder:
 
     def _request(
         self,
-        profile: Profile,
+        continuity: _Continuity,
         earlier: Sequence[prompt.PromptPart],
         last: Sequence[str],
         tact: Tact,
@@ -265,7 +272,7 @@ class PromptBuilder:
     ) -> ChatRequest:
         ending: list[tuple[Role, str]] = [("user", text) for text in last]
         messages = prompt.messages(
-            prompt.with_profile(self._instructed(tact), profile.opening),
+            prompt.with_profile(self._instructed(tact, continuity.day), continuity.profile.opening),
             [*earlier, *ending, *steps],
         )
         return ChatRequest(
