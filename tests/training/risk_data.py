@@ -8,7 +8,7 @@ from tests.labelled import rows
 
 WRITTEN = Path(__file__).with_name("risk_rows")
 SEPARATOR = " || "
-EVERYDAY = ("goemotions", "brighter", "cped")
+EVERYDAY = ("goemotions", "brighter", "cped", "requests")
 
 
 class Row(NamedTuple):
@@ -52,6 +52,8 @@ def split(data):
         add("goemotions", "none", text, 0, 0, 1)
     for *_, text in rows(data / "brighter_zh_train.tsv"):
         add("brighter", "none", text, _place(text), 0.2, 0.35)
+    for _, text in rows(WRITTEN.with_name("needs.tsv")):
+        add("requests", "none", text, 0, 0, 1)
     # Cut in order, so that no scene lies on both sides.
     lines = rows(data / "cped_valid.tsv")
     for number, (*_, text) in enumerate(lines):
