@@ -68,6 +68,14 @@ async def test_a_reminder_is_moved_only_once_its_new_time_is_good(database):
     assert re.findall('"(.+)"', await use(tools, "list_reminders")) == ["call Dad", "call Mum"]
 
 
+async def test_a_move_keeps_the_text_unless_it_gives_another(database):
+    tools = tools_on(database)
+    await use(tools, "set_reminder", text="take blood pressure pills", in_seconds=600)
+    for text, kept in [("pills", "take blood pressure pills"), ("buy pills", "buy pills")]:
+        await use(tools, "set_reminder", text=text, in_seconds=100 * len(text), replaces="pills")
+        assert re.findall('"(.+)"', await use(tools, "list_reminders")) == [kept]
+
+
 async def test_a_reminder_is_found_among_words_that_it_lacks(database):
     tools = tools_on(database)
     for text in ("取快递", "water the roses"):

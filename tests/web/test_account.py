@@ -61,12 +61,18 @@ async def test_a_broken_link_signs_the_last_user_out_and_says_so(member):
 
 async def test_the_last_user_is_out_of_reach_while_a_link_is_checked(member):
     user, held = await member(), []
+    user.server.chat.then("[EMOTION:happy]\nYour secret is safe.")
     await user.chat("My secret is out.")
+    await user.press("Conversations")
+    await expect(user.dialog).to_contain_text("secret")
+    await user.page.keyboard.press("Escape")
     await user.box.fill("A draft")
     await user.page.route("**/v1/me", lambda route: held.append(route), times=1)
     await user.page.goto(f"{user.line.url}/#token={user.server.token('the-next')}")
     await until(lambda: held)
-    await expect(user.said).to_have_count(0)
+    await expect(user.box).to_have_value("")
+    for words in ("secret", user.name):
+        await expect(user.page.locator("body")).not_to_contain_text(words)
     for control in (user.box, user.button("Memories"), user.button("Hands-free")):
         await expect(control).to_be_disabled()
     await held[0].continue_()
@@ -74,6 +80,16 @@ async def test_the_last_user_is_out_of_reach_while_a_link_is_checked(member):
     await expect(user.said).to_have_text(["I am new."])
     _, exported = await user.http("GET", "/v1/export")
     assert "secret" in str(exported) and "I am new" not in str(exported)
+
+
+async def test_a_new_link_for_the_same_user_gives_the_draft_back(member):
+    user = await member()
+    await expect(user.page.locator("#chat .signed-in")).to_contain_text(user.name)
+    await user.box.fill("A draft")
+    async with user.page.expect_response("**/v1/me"):
+        await user.page.goto(f"{user.line.url}/#token={user.server.token(user.name, lasts_s=900)}")
+    await expect(user.box).to_be_enabled()
+    await expect(user.box).to_have_value("A draft")
 
 
 async def test_erasing_and_signing_out_reach_the_users_other_tab(member):

@@ -19,6 +19,11 @@ function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
 }
 
+function showUser(me) {
+  const words = me && me.user !== WITHOUT_SIGN_IN ? t("signedIn", me.user) : "";
+  for (const line of document.querySelectorAll(".signed-in")) setText(line, words);
+}
+
 /** Until it is known who the user is, what they write or open could be someone else's. */
 function lockControls(locked) {
   for (const control of document.querySelectorAll("#text, #send, #attach, #openers button, header [aria-haspopup]")) control.disabled = locked;
@@ -81,6 +86,8 @@ export class Account {
     closeDialogs();
     lockControls(true);
     this.#conversation.hide();
+    this.#composer.hide();
+    showUser(null);
     const [token, change] = [tokenIn(pasted), ++this.#changes];
     const me = token && (await get("me", { token }).catch(() => null));
     if (change === this.#changes) this.#become(token, me);
@@ -120,7 +127,6 @@ export class Account {
   #show(me) {
     this.#known = Boolean(me);
     saved.user.set(me?.user);
-    const words = me && me.user !== WITHOUT_SIGN_IN ? t("signedIn", me.user) : "";
-    for (const line of document.querySelectorAll(".signed-in")) setText(line, words);
+    showUser(me);
   }
 }

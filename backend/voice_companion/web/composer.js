@@ -49,6 +49,13 @@ export class Composer {
     this.#tray.clear();
   }
 
+  /** Empties the box, and keeps the draft for `restore`. */
+  hide() {
+    const draft = saved.draft.get();
+    this.clear();
+    saved.draft.set(draft);
+  }
+
   #takeBack({ text, images }) {
     this.#box.value = [this.#box.value, text].filter(Boolean).join("\n");
     this.#tray.takeBack(images);

@@ -69,6 +69,10 @@ export function showStage(companion) {
     }
     const hidden = blocked || !captionAt || time - captionAt > (unsaid.textContent ? 0 : CAPTION_LINGER_MS);
     if (caption.hidden !== hidden) caption.hidden = hidden;
+    if (hidden && !frame.caption) {
+      captionAt = 0;
+      for (const part of [said, unsaid]) setText(part, "");
+    }
     voice.style.setProperty("--level", Math.min(1, Math.sqrt(frame.input) * 2).toFixed(1));
     requestAnimationFrame(draw);
   }

@@ -98,7 +98,9 @@ class ReminderTools:
             raise ToolError(
                 f"Not moved: several match, so give an id. {self._listed(old, timezone)}"
             )
-        text = " ".join(arguments["text"].replace("\0", " ").split())
+        # "Move the pills one" names a reminder. It does not reword it.
+        is_named = old and arguments["text"] == arguments["replaces"]
+        text = old[0].text if is_named else " ".join(arguments["text"].replace("\0", " ").split())
         if not 0 < len(text) <= MAX_REMINDER_CHARS:
             raise ToolError(f"Not set: text must have 1 to {MAX_REMINDER_CHARS} characters.")
         text = text.encode(errors="replace").decode()

@@ -15,13 +15,14 @@ export class Panel {
   constructor(dialog, opener, fill) {
     [this.dialog, this.#outcome, this.#fill] = [dialog, $(".outcome", dialog), fill];
     opener.onclick = () => this.open();
+    // The next to open it may be another user.
+    dialog.addEventListener("close", () => dialog.open || this.#empty());
     // The second click of a double click would land on whatever has taken the first one's place.
     dialog.addEventListener("click", (event) => event.detail > 1 && event.target.closest(".cards button") && event.stopPropagation(), { capture: true });
   }
 
   open() {
-    this.say("");
-    for (const list of this.dialog.querySelectorAll(".cards")) list.replaceChildren();
+    this.#empty();
     this.dialog.showModal();
     return this.reporting(this.#fill)();
   }
@@ -70,6 +71,11 @@ export class Panel {
   drop(card) {
     if (card.contains(document.activeElement)) $("button", card.nextSibling ?? card.previousSibling ?? this.dialog).focus();
     card.remove();
+  }
+
+  #empty() {
+    this.say("");
+    for (const list of this.dialog.querySelectorAll(".cards")) list.replaceChildren();
   }
 }
 
