@@ -1,5 +1,6 @@
 """The embedded model's process, and what outlasts it."""
 
+import asyncio
 import re
 import secrets
 import signal
@@ -159,6 +160,21 @@ async def test_a_new_profile_costs_a_restart_nothing_and_comes_at_the_next_hello
             await talk(server, read, text)
             assert max(count for _, count in read) < len(WALKS.split())
     assert "Priya" in last_answered(read)
+
+
+async def test_nothing_is_read_ahead_of_a_message_that_waited_through_a_restart(
+    tmp_path, read, monkeypatch
+):
+    monkeypatch.setattr("voice_companion.session.prompts.read_ahead.RECONNECTING_S", 300)
+    async with running(**REMEMBERING, data_dir=tmp_path) as server:
+        await talk(server, read, WALKS)
+        await learn_name(server)
+    async with running(**REMEMBERING, data_dir=tmp_path) as server:
+        wire = await server.hello(conversation_id="c")
+        read.clear()
+        await asyncio.sleep(0.5)
+        await wire.turn("Hello.")
+    assert read[0][0].endswith("[EMOTION:") and read[0][1] < len(WALKS.split())
 
 
 async def test_coming_back_on_another_day_with_a_new_profile_rereads_only_the_last_exchange(read):

@@ -13,6 +13,8 @@ from voice_companion.session.services import Services
 
 SUMMING_UP_S = 2
 """By then, the summary covers what a trim dropped."""
+RECONNECTING_S = 1
+"""A message that waited through a restart comes by then, and finds the last exchange still read."""
 
 
 async def read_ahead(
@@ -33,6 +35,8 @@ async def read_ahead(
         prompts.profiles.end_reading()
         return built.trimmed_to is not None
 
+    if model.resumes(address):
+        await asyncio.sleep(RECONNECTING_S)
     with suppress(Fault):
         if not model.reads_ahead:
             await model.warm(prompts.opening())
